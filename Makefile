@@ -13,7 +13,7 @@ demo: .venv/installed
 	$(BIN)/crnsim run scenarios/attacked.toml --backend ray --out runs/demo-$$(date +%Y%m%d-%H%M%S)
 
 test: .venv/installed
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4
 
 test-slow: .venv/installed
 	$(BIN)/python -m pytest -q -m slow

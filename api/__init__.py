@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from crnsim import topologies as topologies
+    from crnsim import traces as traces
     from crnsim.actors import access as access
     from crnsim.actors import activity as activity
     from crnsim.actors import attacks as attacks
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from crnsim.analysis import theory as theory
     from crnsim.analysis.run import Run as Run
     from crnsim.analysis.sweep import Sweep as Sweep
-    from crnsim.launch import fuse as fuse
+    from crnsim.fusing import fuse as fuse
     from crnsim.launch import open as open
     from crnsim.launch import run as run
     from crnsim.launch import validate as validate
@@ -55,7 +56,7 @@ _PLACES = {
     "activity": "actors.activity",
     "attacks": "actors.attacks",
     "classification": "actors.classification",
-    "fuse": "launch:fuse",
+    "fuse": "fusing:fuse",
     "fusion": "actors.fusion",
     "games": "actors.games",
     "learning": "actors.learning.catalogue",
@@ -70,6 +71,7 @@ _PLACES = {
     "sweep": "sweeping:sweep",
     "theory": "analysis.theory",
     "topologies": "topologies",
+    "traces": "traces",
     "validate": "launch:validate",
 }
 

@@ -7,19 +7,15 @@ import signal
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 import crnsim
-from crnsim import options, predicting, sweeping
-from crnsim.sim.errors import InputError, RunError, unknown
+from crnsim import fusing, options, predicting, reporting, sweeping
+from crnsim.sim.errors import InputError, RunError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
-
-Out = Annotated[
-    str, typer.Option(metavar="DIR", help="An empty or new folder for the results, or its URI.")
-]
 
 
 def _show_version(asked: bool) -> None:
@@ -44,7 +40,7 @@ def _about(
 @app.command()
 def run(
     scenario: Annotated[Path, typer.Argument(help="A scenario file, in TOML.")],
-    out: Out,
+    out: options.Out,
     backend: Annotated[
         Literal["auto", "inline", "ray"], typer.Option(help="auto takes Ray for long runs.")
     ] = "auto",
@@ -90,64 +86,9 @@ def run(
 
 
 app.command("sweep")(sweeping.command)
+app.command("fuse")(fusing.command)
 app.command("predict")(predicting.command)
-
-
-@app.command()
-def fuse(
-    reports: Annotated[
-        Path, typer.Argument(help="A CSV, Parquet or Arrow file, or a run that kept its reports.")
-    ],
-    out: Out,
-    rules: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--rule", metavar="KIND", help="A rule to run; by default svm_ds. Repeatable."
-        ),
-    ] = None,
-    samples: Annotated[
-        int | None, typer.Option(metavar="N", help="Samples in an energy, and so its idle mean.")
-    ] = None,
-    idle_slots: Annotated[
-        int, typer.Option(metavar="N", help="The first N slots were idle: calibrate on them.")
-    ] = 0,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set",
-            metavar="KEY=VALUE",
-            help="Change a value, as in detector.signal=constant or rules.0.pf=0.05.",
-        ),
-    ] = None,
-) -> None:
-    """Run fusion rules on recorded reports.
-
-    The columns are slot, user, and energy or power_db; snr_db, center, channel and pu_active are
-    optional.
-    """
-    from crnsim.display import show_recording, show_summary
-    from crnsim.sim.settings import override
-
-    values: dict[str, Any] = {
-        "rules": [{"kind": kind} for kind in rules or ["svm_ds"]],
-        "samples": samples,
-        "idle_slots": idle_slots,
-        "detector": {},
-        "trust_slots": None,
-    }
-    keys = set(values)
-    for assignment in overrides or ():
-        override(values, assignment)
-    if strange := values.keys() - keys:
-        raise InputError(unknown("key", min(strange), keys), "--set")
-    # Held back, so that bad input gives one message and no more.
-    with warnings.catch_warnings(record=True) as doubts:
-        result = crnsim.fuse(reports, out, **values)
-    for doubt in doubts:
-        _show_warning(doubt.message)
-    show_summary(result.summary())
-    show_recording(result.manifest)
-    print(f"Wrote {out}")
+app.command("report")(reporting.command)
 
 
 @app.command()
@@ -161,12 +102,8 @@ def validate(seed: Annotated[int, typer.Option(min=0, help="For every case.")] =
         raise typer.Exit(1)
 
 
-def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    print(f"crnsim: warning: {message}", file=sys.stderr)
-
-
 def main() -> None:
-    warnings.showwarning = _show_warning
+    warnings.showwarning = options.show_warning
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):  # An ASCII locale has no ± sign.
         sys.stdout.reconfigure(errors="replace")

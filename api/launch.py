@@ -1,14 +1,13 @@
-"""The functions that run a scenario, fuse recorded reports, and open the result."""
+"""The functions that run a scenario and open the result."""
 
 import os
 import shutil
 import sys
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
+from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
@@ -18,11 +17,7 @@ from crnsim.sim.errors import InputError
 from crnsim.sim.storage import Folder, Place
 
 if TYPE_CHECKING:
-    from crnsim.actors.fusion import BatchRule
     from crnsim.actors.scenario import Scenario
-    from crnsim.actors.sensing import Detector
-
-    Rule: TypeAlias = BatchRule | Mapping[str, Any] | str
 
 
 def run(
@@ -68,40 +63,6 @@ def run(
     if not isinstance(scenario, Scenario):
         raise InputError(f"expected a Scenario or a file's path, got {type(scenario).__name__}")
     return run_into(out, progress, lambda folder, advance: execute(scenario, folder, how, advance))
-
-
-def fuse(
-    reports: str | os.PathLike[str] | pd.DataFrame,
-    out: "Place | None" = None,
-    *,
-    rules: "Sequence[Rule] | Rule" = ("svm_ds",),
-    samples: int | None = None,
-    idle_slots: int = 0,
-    detector: "Detector | Mapping[str, Any] | str | None" = None,
-    trust_slots: int | None = None,
-    progress: bool | None = None,
-) -> Run:
-    """Run fusion rules on recorded reports: a DataFrame, a file, or a run that kept its own.
-
-    The columns are ``slot``, ``user``, and ``energy`` or ``power_db``; ``snr_db``, ``center``,
-    ``channel`` and ``pu_active`` are optional. ``samples`` is what an idle energy averages.
-    ``idle_slots`` says that so many slots at the start were idle, and calibrates each sensor on
-    them instead. ``detector`` is a detector, or settings such as ``{"report": "vote"}``.
-    ``out`` and ``progress`` are as for ``run``.
-    """
-    from crnsim.actors.recorded_fusion import Replay, fuse_recording
-
-    how = Replay(
-        rules=cast(Any, rules),
-        samples=samples,
-        idle_slots=idle_slots,
-        detector=detector,
-        trust_slots=trust_slots,
-    )
-    source = Path(reports) if isinstance(reports, os.PathLike) else reports
-    return run_into(
-        out, progress, lambda folder, advance: fuse_recording(source, how, folder, advance)
-    )
 
 
 def run_into(

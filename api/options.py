@@ -1,9 +1,13 @@
-"""The options that ``crnsim run`` and ``crnsim sweep`` share."""
+"""What the commands share: options, and the form of a warning."""
 
+import sys
 from typing import Annotated, Literal
 
 import typer
 
+Out = Annotated[
+    str, typer.Option(metavar="DIR", help="An empty or new folder for the results, or its URI.")
+]
 Workers = Annotated[
     int | None, typer.Option(metavar="N", help="Ray actors; by default one for each core.")
 ]
@@ -17,3 +21,7 @@ Address = Annotated[
 Patience = Annotated[
     float, typer.Option(metavar="S", help="The least wait before a silent worker is replaced.")
 ]
+
+
+def show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"crnsim: warning: {message}", file=sys.stderr)

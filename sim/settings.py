@@ -15,7 +15,7 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
         with Path(path).open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
         if len(data) <= MAX_FILE_BYTES:
-            return tomllib.loads(data.decode("utf-8-sig"))
+            return _anchored(tomllib.loads(data.decode("utf-8-sig")), Path(path).parent)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -23,6 +23,14 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     raise InputError(f"{path} is over {MAX_FILE_BYTES >> 20} MB, the limit for a scenario file")
+
+
+def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Make each section's ``path`` count from the folder of the scenario file."""
+    for section in values.values():
+        if isinstance(section, dict) and isinstance(path := section.get("path"), str):
+            section["path"] = path if path.startswith("~") else str(folder / path)
+    return values
 
 
 def parse_value(text: str) -> Any:

@@ -1,0 +1,1 @@
+"""Measured spectrum: power sweeps and SigMF recordings."""
