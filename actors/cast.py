@@ -21,7 +21,7 @@ from crnsim.actors.mesh.radios import Border, MeshRadios
 from crnsim.actors.mesh.receivers import PrimaryReceivers
 from crnsim.actors.minutes import Minutes
 from crnsim.actors.primary import Hearing, PrimaryTransmitters, PrimaryUsers
-from crnsim.actors.secondary import SecondaryUsers, Sensors
+from crnsim.actors.secondary import SecondaryUsers
 from crnsim.actors.world import World
 from crnsim.sim.arrays import Floats, Ints, State, split_by, take_runs
 from crnsim.sim.clock import ticks
@@ -144,17 +144,7 @@ class _Casting:
         heard = world.heard.of(rows)
         covering = world.covering.of(groups) if attack and "truth" in attack.knows else None
         primaries = np.union1d(heard.primary, (covering or heard).primary)
-        sensors = Sensors(
-            scenario.seed,
-            scenario.detector,
-            scenario.propagation,
-            scenario.control,
-            world.row_user[rows],
-            world.group_channel[groups],
-            primaries,
-            world.hearing(heard, primaries),
-            world.outages.of(world.row_user[rows]),
-        )
+        sensors = world.sensors(rows, primaries)
         if attack is None:
             users = SecondaryUsers(rows, sensors)
         else:
@@ -194,7 +184,6 @@ class _Casting:
         minutes = Minutes(panel, world.group_center[groups], world.group_channel[groups])
         primaries, delay = np.unique(covering.primary), ticks(scenario.control.delay_s)
         truth = world.hearing(covering, primaries)
-        centers: Actor
         plain = not world.trees.top and all(rule.needs_center for rule in scenario.fusion)
         if plain and not len(world.outages.of(minutes.center).row):
             fuser = self._fuser(self.rules, panel)
@@ -237,8 +226,9 @@ class _Casting:
         if places := [place for place, rule in enumerate(scenario.fusion) if not rule.needs_center]:
             fuser = self._fuser([self.rules[place] for place in places], whole)
             peers, rows = Peers(places, fuser, np.flatnonzero(np.isin(all_rows, rows))), all_rows
-        parts = self._fuser(central, own), minutes, primaries, truth, tier, peers
-        return LinkedCenters(groups, *parts, world.outages, scenario.control, scenario.seed), rows
+        plain = groups, self._fuser(central, own), minutes, primaries, truth
+        parts = tier, peers, world.outages, scenario.control, scenario.seed
+        return LinkedCenters(plain, *parts), rows
 
     def _learners(self) -> None:
         from crnsim.actors.learning.casting import data_period, learning_users

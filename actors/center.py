@@ -10,7 +10,7 @@ from crnsim.actors.fusion.fuser import Fuser
 from crnsim.actors.minutes import Minutes
 from crnsim.actors.primary import Hearing, PrimaryUsers
 from crnsim.actors.secondary import SecondaryUsers
-from crnsim.sim.arrays import Floats, Ints, State
+from crnsim.sim.arrays import Bools, Floats, Ints, State
 from crnsim.sim.clock import Block
 
 
@@ -44,7 +44,6 @@ class FusionCenters(Actor):
 
     def _decide(self, stage: Stage, block: Block) -> None:
         values = self.receive(stage, SecondaryUsers.topic, len(self._minutes.panel.user), block)
-        signals = self.receive(stage, PrimaryUsers.topic, len(self._primaries), block)
         hearing = self._truth.at(block.first)
         if hearing.gain is not self._seen:  # Users have moved.
             self._seen, fuser = hearing.gain, self._fuser
@@ -53,10 +52,15 @@ class FusionCenters(Actor):
                 hearing.strongest() > 0,
             )
             self._minutes = replace(self._minutes, panel=fuser.panel)
-        truth, declared = hearing.any_active(signals), []
+        truth, declared = self._pu_active(stage, block), []
         for spell in self._fuser.fuse(values, block, self.state):
             columns = spell.block.columns_in(block)
             self._minutes.write(stage.tables, spell, values[columns], truth[columns])
             declared += [found.scores >= 0 for found in spell.verdicts[:1] if self.routes]
         if declared:
             self.send(stage, np.hstack(declared, dtype=np.float32), self._delay)
+
+    def _pu_active(self, stage: Stage, block: Block) -> Bools:
+        """Return the truth, which goes into the log and never to a rule."""
+        signals = self.receive(stage, PrimaryUsers.topic, len(self._primaries), block)
+        return self._truth.at(block.first).any_active(signals)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crnsim.actors.actor import Actor, Life, Stage
+from crnsim.actors.actor import Life, Stage
 from crnsim.actors.center import FusionCenters
 from crnsim.actors.failures import Outages
 from crnsim.actors.fusion.additive import Additive
@@ -14,7 +14,7 @@ from crnsim.actors.fusion.reports import Panel, Reports, add_runs
 from crnsim.actors.fusion.rule import BatchRule
 from crnsim.actors.fusion.soft import EqualGain
 from crnsim.actors.minutes import Minutes
-from crnsim.actors.primary import Hearing, PrimaryUsers
+from crnsim.actors.primary import Hearing
 from crnsim.actors.secondary import SecondaryUsers
 from crnsim.sim.arrays import Bools, Floats, Ints, State
 from crnsim.sim.clock import Block, ticks
@@ -72,28 +72,21 @@ class Peers:
     own: Ints  # which of its rows report to the center itself
 
 
-class LinkedCenters(Actor):
+class LinkedCenters(FusionCenters):
     """Add the heads' evidence to their own, decide, pass the sum up, and pass decisions down."""
-
-    topic = FusionCenters.topic
 
     def __init__(
         self,
-        groups: Ints,
-        fuser: Fuser,
-        minutes: Minutes,
-        primaries: Ints,
-        truth: Hearing,
+        plain: tuple[Ints, Fuser, Minutes, Ints, Hearing],
         tier: Tier,
         peers: Peers | None,
         outages: Outages,
         control: Control,
         seed: int,
     ) -> None:
-        super().__init__(groups)
+        super().__init__(*plain, ticks(control.delay_s))
         self.uplinks: list[Route] = []
-        self._fuser, self._minutes, self._tier, self._peers = fuser, minutes, tier, peers
-        self._primaries, self._truth, self._control = primaries, truth, control
+        self._tier, self._peers, self._control, minutes = tier, peers, control, self._minutes
         self._down = outages.of(minutes.center)
         self._deaf = self._down.of(minutes.panel.group)
         self._up_keys = streams(seed, "evidence", minutes.center, minutes.channel)
@@ -106,11 +99,11 @@ class LinkedCenters(Actor):
         return self._fuser.start() | ({"peers": self._peers.fuser.start()} if self._peers else {})
 
     def live(self, stage: Stage, first_slot: int) -> Life:
-        timetable, tier, delay = stage.timetable, self._tier, ticks(self._control.delay_s)
+        timetable, tier, delay = stage.timetable, self._tier, self._delay
         wait = timetable.deadline - timetable.sensing
         for block in timetable.blocks(first_slot):
             yield stage.until(block, timetable.deadline + tier.height * wait)
-            scores, evidence = self._decide(stage, block)
+            scores, evidence = self._score(stage, block)
             if self.uplinks and delay <= wait:
                 self._forward(stage, evidence, block, self._control.missing(wait))
             descent = (tier.top - tier.height) * delay
@@ -118,7 +111,7 @@ class LinkedCenters(Actor):
             if scores:
                 self.send(stage, self._relay(stage, scores[0], block), delay)
 
-    def _decide(self, stage: Stage, block: Block) -> tuple[list[Floats], Floats]:
+    def _score(self, stage: Stage, block: Block) -> tuple[list[Floats], Floats]:
         """Return each rule's scores, and the evidence, shaped [group, count or rule, slot]."""
         panel, peers = self._minutes.panel, self._peers
         rows = len(peers.fuser.panel.user if peers else panel.user)
@@ -137,8 +130,7 @@ class LinkedCenters(Actor):
                 for spell in spells:
                     spell.verdicts.insert(place, Verdicts(score, np.empty(0, int), np.empty(0)))
 
-        signals = self.receive(stage, PrimaryUsers.topic, len(self._primaries), block)
-        truth = self._truth.any_active(signals)
+        truth = self._pu_active(stage, block)
         for spell in spells:
             columns = spell.block.columns_in(block)
             for rule, score in enumerate(scores):
@@ -173,7 +165,7 @@ class LinkedCenters(Actor):
         count = self._down.blank(np.ascontiguousarray(evidence[:, 0]), block)
         arrives = carry(count, self._up_keys, block.first, missing, 0, None) > 0
         values = np.where(arrives[:, None], evidence, np.nan).reshape(len(evidence), -1)
-        self.send(stage, values, ticks(self._control.delay_s), self.uplinks, _EVIDENCE)
+        self.send(stage, values, self._delay, self.uplinks, _EVIDENCE)
 
     def _relay(self, stage: Stage, scores: Floats, block: Block) -> Floats:
         """Return the parent's decision where it arrived, and elsewhere the center's own."""

@@ -4,7 +4,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Annotated, Any, Literal, Self
 
@@ -17,7 +17,7 @@ from crnsim.actors.attacks import Attack, GreyHole
 from crnsim.actors.failures import Failure
 from crnsim.actors.fusion import BatchRule, SvmDs
 from crnsim.actors.games import Game, Setting
-from crnsim.actors.learning.learner import Learner, parse_access
+from crnsim.actors.learning.learner import Learner
 from crnsim.actors.mesh.traffic import Traffic
 from crnsim.actors.mobility import Mobility
 from crnsim.actors.negotiation import Market
@@ -47,13 +47,6 @@ def _section(model: type[Params]) -> Callable[[Any], Any]:
     return lambda value: model(**value) if isinstance(value, Mapping) else value
 
 
-def _game(value: Any) -> Game:
-    with suppress(InputError):
-        return Game.parse(value)
-    import_module("crnsim.actors.optimisation")  # It adds kinds, and loads only when needed.
-    return Game.parse(value)
-
-
 def _link(value: Any) -> Any:
     return value if value is None else import_module("crnsim.actors.optimisation").Link.parse(value)
 
@@ -71,18 +64,31 @@ def _under(key: str) -> Iterator[None]:
 
 
 class Scenario(Params):
-    """Each part is given as an object, as a dictionary like its TOML table, or as its kind."""
+    """Everything that decides the tables of a run.
+
+    Each part is given as an object, as a dictionary like its TOML table, or as its kind.
+    """
 
     topology: Any = Field(default_factory=Cells, description="A networkx graph or a generator")
     seed: int = Field(default=0, ge=0, description="Decides every random draw")
     slots: int = Field(default=1000, ge=1, le=MAX_SLOTS, description="Length of the run")
     slot_s: float = Field(default=0.01, ge=1e-8, le=1e6, description="Length of a slot")
     channels: int = Field(default=1, ge=1, le=10_000, description="Every user senses all of them")
-    primary: Annotated[Activity, BeforeValidator(Activity.parse)] = Field(default_factory=Bernoulli)
-    propagation: Annotated[Propagation, BeforeValidator(_section(Propagation))] = Propagation()
-    detector: Annotated[Detector, BeforeValidator(Detector.parse)] = Field(default_factory=Energy)
-    control: Annotated[Control, BeforeValidator(_section(Control))] = Control()
-    attacks: list[Annotated[Attack, BeforeValidator(Attack.parse)]] = Field(default=[])
+    primary: Annotated[Activity, BeforeValidator(Activity.parse)] = Field(
+        default_factory=Bernoulli, description="When primary users want to send"
+    )
+    propagation: Annotated[Propagation, BeforeValidator(_section(Propagation))] = Field(
+        default=Propagation(), description="The path from a primary to a user"
+    )
+    detector: Annotated[Detector, BeforeValidator(Detector.parse)] = Field(
+        default_factory=Energy, description="How users sense"
+    )
+    control: Annotated[Control, BeforeValidator(_section(Control))] = Field(
+        default=Control(), description="Delay and loss of reports, decisions and bids"
+    )
+    attacks: list[Annotated[Attack, BeforeValidator(Attack.parse)]] = Field(
+        default=[], description="With none, every user is honest"
+    )
     fusion: list[Annotated[BatchRule, BeforeValidator(BatchRule.parse)]] = Field(
         default_factory=lambda: list[BatchRule]([SvmDs()]),
         description="The first rule drives the network; all are scored on the same reports",
@@ -93,7 +99,7 @@ class Scenario(Params):
     failures: list[Annotated[Failure, BeforeValidator(_section(Failure))]] = Field(
         default=[], description="Nodes that go down, and may return"
     )
-    games: list[Annotated[Game, BeforeValidator(_game)]] = Field(
+    games: list[Annotated[Game, BeforeValidator(Game.parse)]] = Field(
         default=[], description="Played in order, before the first slot"
     )
     mobility: Annotated[Mobility | None, BeforeValidator(_section(Mobility))] = Field(
@@ -102,16 +108,24 @@ class Scenario(Params):
     traffic: Annotated[Traffic | None, BeforeValidator(_section(Traffic))] = Field(
         default=None, description="With none, users only sense"
     )
-    mac: Annotated[Mac, BeforeValidator(Mac.parse)] = Field(default_factory=Csma)
-    access: Annotated[Policy, BeforeValidator(parse_access)] = Field(default_factory=Change)
-    routing: Annotated[Router, BeforeValidator(Router.parse)] = Field(default_factory=Aodv)
+    mac: Annotated[Mac, BeforeValidator(Mac.parse)] = Field(
+        default_factory=Csma, description="How users share a channel"
+    )
+    access: Annotated[Policy, BeforeValidator(Policy.parse)] = Field(
+        default_factory=Change, description="How users pick a channel"
+    )
+    routing: Annotated[Router, BeforeValidator(Router.parse)] = Field(
+        default_factory=Aodv, description="How packets find their way"
+    )
     link: Annotated[Any, BeforeValidator(_link)] = Field(
         default=None, description="Makes each flow one hop, which adapts its power and rate"
     )
     market: Annotated[Market | None, BeforeValidator(_market)] = Field(
         default=None, description="With none, no channel is leased"
     )
-    log: Annotated[Logging, BeforeValidator(_section(Logging))] = Logging()
+    log: Annotated[Logging, BeforeValidator(_section(Logging))] = Field(
+        default=Logging(), description="Optional tables, and their windows"
+    )
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], overrides: Iterable[str] = ()) -> Self:

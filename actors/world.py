@@ -15,6 +15,7 @@ from crnsim.actors.liars import choose_liars
 from crnsim.actors.mobility import Motion, MovingSignals
 from crnsim.actors.primary import Hearing
 from crnsim.actors.scenario import Scenario
+from crnsim.actors.secondary import Sensors
 from crnsim.sim.arrays import Bools, Floats, Ints, bounds_of, owners, take_runs
 from crnsim.sim.clock import TICKS_PER_S, ticks
 from crnsim.sim.errors import InputError
@@ -212,6 +213,21 @@ class World:
         row_of = np.full((len(self.network), self.scenario.channels), NONE)
         row_of[self.row_user, self.group_channel[self.row_group]] = np.arange(len(self.row_user))
         return row_of
+
+    def sensors(self, rows: Ints, primaries: Ints) -> Sensors:
+        """Return the radios of some rows, which are sent the signals of these primaries."""
+        scenario, users = self.scenario, self.row_user[rows]
+        return Sensors(
+            scenario.seed,
+            scenario.detector,
+            scenario.propagation,
+            scenario.control,
+            users,
+            self.group_channel[self.row_group[rows]],
+            primaries,
+            self.hearing(self.heard.of(rows), primaries),
+            self.outages.of(users),
+        )
 
     def hearing(self, sources: Sources, primaries: Ints) -> Hearing:
         """Return sources as a listener holds them, given the primaries whose signals it gets."""

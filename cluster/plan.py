@@ -5,14 +5,13 @@ import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-import numpy as np
 from pydantic import Field
 
 from crnsim.actors.actor import Actor
 from crnsim.actors.cast import cast
 from crnsim.actors.learning.learner import Learner
-from crnsim.actors.sensing import Energy
 from crnsim.actors.world import World
+from crnsim.cluster.costs import Costs
 from crnsim.cluster.host import Assignment
 from crnsim.sim.errors import InputError
 from crnsim.sim.limits import require_disk, require_memory
@@ -29,23 +28,10 @@ _BLOCK_VALUES = 1 << 17
 _LEAST_BLOCK, _USUAL_BLOCK, _MOST_BLOCK = 32, 256, 1 << 14
 # A mesh pays for each turn once a region, so its regions are this many times larger.
 _MESH_BUNDLE = 8
-# Rough costs on one core, which decide only the backend and the length of a call.
-_REPORT_S, _RULE_S, _SAMPLE_S, _NODE_S, _FRAME_S = 5e-9, 8e-9, 1e-8, 2e-9, 1e-5
 _SECONDS_A_CALL, WORTH_RAY_S = 0.5, 15
-# A turn's cost by that reckoning, just past where benchmarks/mesh.py finds a cut to break even.
+# A turn's rough cost, just past where benchmarks/mesh.py finds a cut to break even.
 _WORTH_CUTTING_S = 1.5e-2
 BYTES_A_WORKER, _BYTES_A_VALUE = 200e6, 40
-BYTES_A_LOG_ROW = {
-    "decisions": 20.25,
-    "trust": 18.2,
-    "reports": 32.5,
-    "packets": 40,
-    "access": 60,
-    "harm": 28,
-    "deals": 91,
-    "markets": 76,
-    "messages": 49,
-}
 
 
 class Execution(Params):
@@ -89,6 +75,9 @@ class Plan:
     stride: int  # ticks that a free-running host covers in one call
     cut: Cut
     patience_s: float
+    seconds_a_slot: float  # on one core, roughly
+    log_bytes: float
+    divides: bool  # whether no part that holds together is most of the work
 
     def regions_of(self, share: Assignment) -> dict[int, list[Actor]]:
         """Return a host's regions, by numbers that do not depend on how many hosts there are."""
@@ -107,27 +96,13 @@ def plan(
         raise InputError("an inline run joins no cluster; use the backend ray or auto", "address")
     if how.backend == "inline" and (how.workers or 1) > 1:
         raise InputError("an inline run has one worker; use the backend ray or auto", "workers")
-    layout = None
-    if scenario.traffic:
-        from crnsim.actors.mesh.layout import Layout
-
-        layout = Layout(world)
-    market = world.exchange(layout)
-    log_rows = expected_rows(world, layout) | (market.log_rows() if market else {})
-    log_bytes = sum(rows * BYTES_A_LOG_ROW[table] for table, rows in log_rows.items())
+    costs = Costs(world)
+    layout, market, seconds = costs.layout, costs.market, costs.seconds_a_slot
+    total, largest = costs.total, costs.largest
     if not kept:
         remedy = "use fewer slots, centers, rules or packets, or log no reports"
-        require_disk(log_bytes, folder, remedy)
+        require_disk(costs.log_bytes, folder, remedy)
 
-    # A row's work grows with the signals that it hears.
-    row_load = np.maximum(np.diff(world.heard.bounds) / 2, 1)
-    if market and not market.calendar.joined:  # Nothing happens but talks, once a period.
-        row_load = row_load * 2 / market.calendar.period_slots
-    load = np.bincount(world.row_user, row_load, len(network))
-    total = max(1.0, row_load.sum())
-    together = layout.island if layout else network.roots()
-    largest = np.bincount(together, load).max(initial=1)
-    seconds = seconds_a_slot(world, layout, total) + (market.seconds_a_slot if market else 0)
     # Each turn of a mesh that is cut costs two round trips to Ray.
     cut = bool(
         layout and seconds > _WORTH_CUTTING_S * layout.turns.each_slot / layout.turns.slots_each
@@ -135,7 +110,7 @@ def plan(
     by_radio = how.placement == "radio"
     on_ray, usable = how.backend == "ray" or bool(how.address), cores or local_cores()
     if how.backend == "auto" and not on_ray:
-        long = seconds * scenario.slots > WORTH_RAY_S and (cut or largest < 0.6 * total)
+        long = seconds * scenario.slots > WORTH_RAY_S and (cut or costs.divides)
         on_ray = by_radio or (how.workers > 1 if how.workers else long and usable > 1)
     workers = (how.workers or usable) if on_ray else 1
 
@@ -163,7 +138,7 @@ def plan(
     elif layout:
         region_of = partition.by_sweep(network, layout.sweep(), layout.island, count, cut=cut)
     else:
-        region_of = partition.by_center(network, load, total / count * (1 + 1e-9))
+        region_of = partition.by_center(network, costs.load, total / count * (1 + 1e-9))
     workers = min(workers, int(region_of.max()) + 1)
     if on_ray and not cores:
         remedy = "use the placement region" if by_radio else "use fewer workers"
@@ -173,35 +148,17 @@ def plan(
     workers = max(1, min(workers, len(regions)))
     rules = [rule.label for rule in scenario.fusion]
     work = [
-        Assignment(number, regions[number::workers], timetable, folder, list(log_rows), rules)
+        Assignment(number, regions[number::workers], timetable, folder, list(costs.log_rows), rules)
         for number in range(workers)
     ]
     blocks_a_call = min(1000, max(1, int(_SECONDS_A_CALL * workers / (seconds * block))))
     patience_s = max(how.patience_s, 20 * seconds * block / workers)
-    return Plan(on_ray, work, blocks_a_call * block * timetable.slot, kept, patience_s)
+    stride = blocks_a_call * block * timetable.slot
+    return Plan(on_ray, work, stride, kept, patience_s, seconds, costs.log_bytes, costs.divides)
 
 
 def local_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def seconds_a_slot(world: World, layout: "Layout | None", reports: float) -> float:
-    scenario = world.scenario
-    samples = 0 if isinstance(scenario.detector, Energy) else scenario.detector.samples
-    sensing = reports * (_REPORT_S + _RULE_S * len(scenario.fusion) + _SAMPLE_S * samples)
-    if not layout:
-        return sensing
-    sensing *= bool(scenario.fusion or len(world.near.primary))
-    # About one node in ten can send at once, however much is offered.
-    turns, users = layout.turns.each_slot / layout.turns.slots_each, len(layout.users)
-    frames = _packets_a_slot(layout) * layout.max_hops / 6
-    return sensing + turns * users * _NODE_S + min(frames, turns * users / 10) * _FRAME_S
-
-
-def _packets_a_slot(layout: "Layout") -> float:
-    if layout.traffic.kind == "saturated":
-        return len(layout.flows) * layout.turns.each_slot / layout.turns.slots_each / 10
-    return sum(flow.rate for flow in layout.flows) * layout.world.scenario.slot_s
 
 
 def _block_slots(
@@ -220,22 +177,3 @@ def _block_slots(
         turns = layout.turns.each_slot * max(1, len(world.network.having(Role.PRIMARY)))
         fits = max(1, min(fits, _MESH_BUNDLE * _BLOCK_VALUES / turns))
     return min(1 << int(math.log2(fits)), _MOST_BLOCK, scenario.slots)
-
-
-def expected_rows(world: World, layout: "Layout | None") -> dict[str, float]:
-    scenario = world.scenario
-    raters = sum(rule.rates_users for rule in scenario.fusion)
-    windows = math.ceil(scenario.slots / scenario.log.trust_slots)
-    rows: dict[str, float] = {
-        "decisions": scenario.slots * len(world.group_center) * len(scenario.fusion),
-        "trust": windows * raters * len(world.row_user) // scenario.channels,
-    }
-    if scenario.log.reports:
-        rows["reports"] = scenario.slots * len(world.row_user)
-    if layout:
-        rows["packets"] = _packets_a_slot(layout) * scenario.slots
-    if layout or isinstance(scenario.access, Learner):
-        windows = math.ceil(scenario.slots / scenario.log.access_slots)
-        rows["access"] = windows * len(world.row_user) // scenario.channels
-        rows["harm"] = windows * len(world.network.having(Role.PRIMARY))
-    return rows

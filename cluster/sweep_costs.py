@@ -41,30 +41,20 @@ def survey(point: Point, how: Execution, folder: Folder) -> Survey:
     alone = how.replace(backend="inline", workers=None, address=None)
     with blamed(point.labels):
         try:
-            world, layout = World(point.replicated(0)), None
-            plan.plan(world, alone, folder)
+            world = World(point.replicated(0))
+            job = plan.plan(world, alone, folder)
         except MemoryError:
             raise InputError("the job is too large for memory; make the topology smaller") from None
-    if point.scenario.traffic:
-        from crnsim.actors.mesh.layout import Layout
-
-        layout = Layout(world)
     network, rows = world.network, len(world.row_user)
-    reports = max(1.0, np.maximum(np.diff(world.heard.bounds) / 2, 1).sum())
-    seconds = plan.seconds_a_slot(world, layout, reports) * point.scenario.slots
-    logged = plan.expected_rows(world, layout)
-    if market := world.exchange(layout):
-        seconds += market.seconds_a_slot * point.scenario.slots
-        logged |= market.log_rows()
+    seconds = job.seconds_a_slot * point.scenario.slots
     disk = _RUN_BYTES + len(network) * _NODE_BYTES + len(network.edges) * _EDGE_BYTES
     state = sum(rule.bytes_a_row() for rule in point.scenario.fusion)
-    together = (layout.island if layout else network.roots())[world.row_user]
     return Survey(
         scenario=world.describe(),
         seconds=_RUN_S + rows * _ROW_S + seconds,
         memory_bytes=plan.BYTES_A_WORKER + rows * (_ROW_BYTES + state),
-        disk_bytes=disk + sum(logged[table] * plan.BYTES_A_LOG_ROW[table] for table in logged),
-        divides=seconds > plan.WORTH_RAY_S and np.bincount(together).max() < 0.6 * rows,
+        disk_bytes=disk + job.log_bytes,
+        divides=seconds > plan.WORTH_RAY_S and job.divides,
     )
 
 

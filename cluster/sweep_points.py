@@ -14,7 +14,6 @@ from typing import Any, TypeAlias
 
 from crnsim.actors.scenario import Scenario
 from crnsim.cluster.sweep_edits import edited
-from crnsim.cluster.sweep_sources import signed, source_hashes
 from crnsim.sim import settings
 from crnsim.sim.errors import InputError, unknown
 from crnsim.sim.params import Component, Params
@@ -41,7 +40,6 @@ class Point:
     labels: dict[str, Any]  # the varied values, as they stand in tables
     scenario: Scenario
     rebuild: Callable[..., Scenario] | None  # the user's function, if it wants each seed
-    hashes: dict[str, str | None]
 
     def seed(self, replication: int) -> int:
         return replication_seed(self.scenario.seed, replication)
@@ -49,7 +47,7 @@ class Point:
     def replicated(self, replication: int) -> Scenario:
         seed = self.seed(replication)
         scenario = self.rebuild(seed=seed) if self.rebuild and replication else self.scenario
-        return signed(scenario.model_copy(update={"seed": seed}), self.hashes)
+        return scenario.model_copy(update={"seed": seed})
 
 
 @contextmanager
@@ -83,7 +81,7 @@ def points(
         values = ({} if seed is None else {"seed": seed}) | values
         with blamed(labels):
             built = _called(base, values) if callable(base) else (edited(base, values), None)
-        found.append(Point(number, labels, *built, source_hashes(built[0])))
+        found.append(Point(number, labels, *built))
     return found
 
 

@@ -18,11 +18,12 @@ _CHUNK_BYTES = 1 << 22
 @contextmanager
 def reading(path: Path, *others: type[Exception]) -> Iterator[None]:
     """Turn a failure to read ``path``, or any of the ``others``, into ``InputError``."""
+    expected: tuple[type[Exception], ...] = (OSError, *others)
     try:
         yield
     except InputError:
         raise
-    except (OSError, *others) as error:
+    except expected as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0][:200]
         raise InputError(f"cannot read {path}: {cause}") from None
 

@@ -4,7 +4,8 @@ import hashlib
 import inspect
 import re
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from importlib import import_module
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -59,6 +60,14 @@ class Params(BaseModel):
         given = {name: getattr(self, name) for name in self.model_fields_set}
         return type(self)(**given | changes)
 
+    def __repr_args__(self) -> Iterator[tuple[str, Any]]:
+        return ((name, value) for name, value in self if name in self.model_fields_set)
+
+    def _repr_html_(self) -> str:
+        from crnsim.sim.fields import as_html
+
+        return as_html(self)
+
     def describe(self) -> dict[str, Any]:
         """Return every value, defaults included, as plain data for JSON."""
         return {name: _describe(getattr(self, name)) for name in type(self).model_fields}
@@ -68,15 +77,21 @@ class Component(Params):
     """One of several interchangeable models. Class ``SvmDs`` is ``kind = "svm_ds"`` in a file."""
 
     kind: ClassVar[str]
+    #: A module with more kinds of the family, too slow to load unless one of them may be meant.
+    more_kinds: ClassVar[str | None] = None
+    #: Of a user's class. It travels with the class to workers, which lack its source.
+    source_sha256: ClassVar[str | None] = None
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         cls.kind = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", cls.__name__).lower()
+        if not _is_built_in(cls):
+            cls.source_sha256 = _source_hash(cls)
 
     @classmethod
     def kinds(cls) -> dict[str, type[Self]]:
         """Return every usable model of this family. A user's class never hides a built-in one."""
-        found = [] if inspect.isabstract(cls) else [cls]
+        found = [] if inspect.isabstract(cls) or Component in cls.__bases__ else [cls]
         for child in cls.__subclasses__():
             found += child.kinds().values()
         return {model.kind: model for model in sorted(found, key=_is_built_in)}
@@ -94,6 +109,9 @@ class Component(Params):
             raise InputError(f"expected a {cls.__name__} or its kind, got {reprlib.repr(value)}")
         values, kinds = dict(value), cls.kinds()
         kind = values.pop("kind", cls.default_kind())
+        if cls.more_kinds and not _is_built_in(kinds.get(str(kind), object)):
+            import_module(cls.more_kinds)
+            kinds = cls.kinds()
         if kind is None:
             raise InputError(f"is required; choose from {', '.join(sorted(kinds))}", "kind")
         if not isinstance(kind, str) or kind not in kinds:
@@ -109,7 +127,7 @@ class Component(Params):
         values = {"kind": self.kind} | super().describe()
         if not _is_built_in(type(self)):
             values["class"] = f"{type(self).__module__}.{type(self).__qualname__}"
-            values["source_sha256"] = _source_hash(type(self))
+            values["source_sha256"] = self.source_sha256
         return values
 
 

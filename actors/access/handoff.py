@@ -17,6 +17,7 @@ _IDLE_SLOTS, _IDLE_SPELLS, _WAS_IDLE = range(3)
 class Policy(Behaviour):
     """Subclass this and write ``choose``. A user receives on all channels it believes idle."""
 
+    more_kinds = "crnsim.actors.learning.catalogue"
     #: Whether a frame that keeps failing is tried on the user's other idle channels.
     tries_others: ClassVar[bool] = True
 

@@ -79,6 +79,8 @@ class Outcome(NamedTuple):
 class Game(Behaviour):
     """Played once, before the run. Its outcome changes the network that the run uses."""
 
+    more_kinds = "crnsim.actors.optimisation"
+
     @abstractmethod
     def play(self, setting: Setting) -> Outcome: ...
 

@@ -9,7 +9,6 @@ from crnsim.actors.learning.learner import Learner
 from crnsim.actors.learning.users import LearningUsers
 from crnsim.actors.learning.view import View
 from crnsim.actors.scenario import Scenario
-from crnsim.actors.secondary import Sensors
 from crnsim.actors.world import Sources, World
 from crnsim.sim.arrays import Floats, Ints, bounds_of, owners, split_by
 from crnsim.sim.clock import Block
@@ -68,16 +67,7 @@ def _actor(
         _ranks=ranks if "ranks" in learner.knows else None,
         _means=None if busy is None else _idle_shares(near, busy),
     )
-    sensors = Sensors(
-        scenario.seed,
-        scenario.detector,
-        scenario.propagation,
-        scenario.control,
-        world.row_user[rows],
-        world.group_channel[world.row_group[rows]],
-        sources,
-        world.hearing(heard, sources),
-    )
+    sensors = world.sensors(rows, sources)
     surroundings = sensors, world.hearing(near, primaries), world.outages.of(users)
     timing = data_period(scenario).length, scenario.log.access_slots
     return LearningUsers(primaries, learner, view, cell, *surroundings, *timing)

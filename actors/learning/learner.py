@@ -2,12 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from crnsim.actors.access import Change, Myopic, Policy, Proactive, Stay
+from crnsim.actors.access import Policy
 from crnsim.actors.attacks import Emulation
 from crnsim.sim.arrays import Bools, Ints, State
 from crnsim.sim.errors import InputError
@@ -18,16 +17,7 @@ if TYPE_CHECKING:
     from crnsim.actors.learning.view import Feedback, View
     from crnsim.actors.scenario import Scenario
 
-_ALWAYS_LOADED = [policy.kind for policy in (Change, Myopic, Proactive, Stay)]
 _NO_TRAFFIC = "is for users who always have data; remove traffic"
-
-
-def parse_access(value: object) -> Policy:
-    """As ``Policy.parse``, loading this package's policies only if one may be meant."""
-    kind = value.get("kind") if isinstance(value, Mapping) else value
-    if isinstance(kind, str) and kind not in _ALWAYS_LOADED:
-        import_module("crnsim.actors.learning.catalogue")
-    return Policy.parse(value)
 
 
 class Learner(Policy):
