@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow check bench
+.PHONY: demo test test-slow check bench docs
 
 .venv/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "crnsim needs Python 3.11 or later: try make PYTHON=python3.11")'
@@ -30,3 +30,6 @@ check: .venv/installed
 
 bench: .venv/installed
 	$(BIN)/python benchmarks/sensing.py
+
+docs: .venv/installed
+	$(BIN)/crnsim kinds --markdown > docs/reference.md

@@ -24,10 +24,12 @@ if TYPE_CHECKING:
     from crnsim.actors.learning import catalogue as learning  # noqa: F401
     from crnsim.actors.mesh.traffic import Flow as Flow
     from crnsim.actors.mesh.traffic import Traffic as Traffic
+    from crnsim.actors.mobility import Mobility as Mobility
     from crnsim.actors.scenario import Scenario as Scenario
     from crnsim.analysis import theory as theory
     from crnsim.analysis.run import Run as Run
     from crnsim.analysis.sweep import Sweep as Sweep
+    from crnsim.catalogue import kinds as kinds
     from crnsim.fusing import fuse as fuse
     from crnsim.launch import open as open
     from crnsim.launch import run as run
@@ -46,6 +48,7 @@ _PLACES = {
     "Flow": "actors.mesh.traffic:Flow",
     "InputError": "sim.errors:InputError",
     "Logging": "sim.log:Logging",
+    "Mobility": "actors.mobility:Mobility",
     "Propagation": "sim.propagation:Propagation",
     "Run": "analysis.run:Run",
     "RunError": "sim.errors:RunError",
@@ -59,6 +62,7 @@ _PLACES = {
     "fuse": "fusing:fuse",
     "fusion": "actors.fusion",
     "games": "actors.games",
+    "kinds": "catalogue:kinds",
     "learning": "actors.learning.catalogue",
     "negotiation": "actors.negotiation",
     "open": "launch:open",

@@ -12,7 +12,7 @@ from typing import Annotated, Literal
 import typer
 
 import crnsim
-from crnsim import fusing, options, predicting, reporting, sweeping
+from crnsim import fusing, listing, options, predicting, reporting, starting, sweeping
 from crnsim.sim.errors import InputError, RunError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
@@ -89,6 +89,8 @@ app.command("sweep")(sweeping.command)
 app.command("fuse")(fusing.command)
 app.command("predict")(predicting.command)
 app.command("report")(reporting.command)
+app.command("kinds")(listing.command)
+app.command("new")(starting.command)
 
 
 @app.command()

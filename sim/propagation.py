@@ -40,7 +40,13 @@ class Propagation(Params):
     rician_k: float = Field(
         default=4, ge=0, le=1e6, description="Direct over scattered power, linear"
     )
-    nakagami_m: float = Field(default=2, ge=0.5, le=1e6, description="Shape of Nakagami fading")
+    nakagami_m: float = Field(
+        default=2,
+        ge=0.5,
+        le=1e6,
+        description="Shape of Nakagami fading",
+        json_schema_extra={"unit": ""},
+    )
     protect_snr_db: Decibels = Field(
         default=-20,
         description="A primary covers the users whose SNR before shadowing reaches this",

@@ -20,8 +20,8 @@ Rate = Annotated[float, Field(ge=0, le=1e9)]
 class Flow(Params):
     """One flow. Each end is an id in the graph; failing that, a number in the nodes table."""
 
-    source: Any
-    destination: Any
+    source: Any = Field(description="The user that creates its packets")
+    destination: Any = Field(description="The user that they go to")
     packets_per_s: Rate | None = Field(default=None, description="By default, that of all flows")
 
 

@@ -2,7 +2,7 @@
 
 from crnsim.actors.negotiation.auctions import Greedy, Vcg
 from crnsim.actors.negotiation.bargaining import AlternatingOffers
-from crnsim.actors.negotiation.cheats import Breach, FalseBids, Reputation, Ring
+from crnsim.actors.negotiation.cheats import Breach, Cheat, FalseBids, Reputation, Ring
 from crnsim.actors.negotiation.contract_net import ContractNet
 from crnsim.actors.negotiation.market import Market
 from crnsim.actors.negotiation.negotiators import (
@@ -22,6 +22,7 @@ __all__ = [
     "Boulware",
     "Breach",
     "Cartel",
+    "Cheat",
     "Conceder",
     "ContractNet",
     "FalseBids",

@@ -81,7 +81,9 @@ class Market(Behaviour):
         description="Most pairs of a buyer and a channel, in one connected conflict graph, "
         "for which the exact optimum is sought",
     )
-    cheats: list[Annotated[Cheat, BeforeValidator(Cheat.parse)]] = Field(default=[])
+    cheats: list[Annotated[Cheat, BeforeValidator(Cheat.parse)]] = Field(
+        default=[], description="Buyers and sellers who break the rules"
+    )
     reputation: Annotated[Reputation | None, BeforeValidator(_reputation)] = Field(
         default=None, description="true, or its parameters; with none, nobody remembers"
     )
