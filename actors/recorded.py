@@ -1,6 +1,7 @@
 """Recorded reports: a table, checked and turned into arrays."""
 
 import json
+import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from crnsim.actors.recorded_origin import Origin, find_run
+from crnsim.actors.recorded_spellings import respell
 from crnsim.actors.sensing import Detector, Energy
 from crnsim.sim.arrays import Bools, Floats, Ints
 from crnsim.sim.errors import InputError
@@ -60,12 +62,12 @@ def read_recording(
     """Return the reports, and their detector with ``settings`` applied over what they state."""
     origin = None
     if isinstance(source, str | Path):
-        source, origin = find_run(Path(source).expanduser())
+        source, origin = find_run(Path(os.path.expanduser(source)))  # noqa: PTH111
     table = read_table(source, COLUMNS)
     table.require("slot")
     table.require("user")
     # A run's own reports are taken as its centers took them, however odd.
-    own = {"covered", "detector", "energy"} <= set(table.cells.column_names) and len(table) > 0
+    own = {"covered", "detector", "energy"} <= table.places.keys() and len(table) > 0
     column = "energy" if own else table.require("energy", "power_db")
     slot, slots = _ranks(table.integers("slot"))
     user = table.labels("user")
@@ -73,6 +75,7 @@ def read_recording(
         table.labels(name) if name in table else Labels(np.zeros(len(table), np.int8), only)
         for name, only in (("center", pa.array(["center"])), ("channel", pa.array([0])))
     )
+    user, center, channel = respell(table, slot, user, center, channel)
     if len(channel.names) > _MOST_CHANNELS:
         raise InputError(f"has over {_MOST_CHANNELS:,} channels, which is the limit", table.name)
     row, keys = _ranks(

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import shutil
+import sys
 from pathlib import Path
 
 import psutil
@@ -13,11 +14,16 @@ from crnsim.sim.storage import Folder, Place
 
 @functools.cache
 def memory_bytes() -> int:
-    """Return the memory that this process may use: the machine's, or its container's share."""
+    """Return the memory that this process may use: the machine's, or less if it is capped."""
     limits = [psutil.virtual_memory().total]
     for path in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
         with contextlib.suppress(OSError, ValueError):
             limits.append(int(Path(path).read_text()))
+    if sys.platform != "win32":
+        import resource
+
+        caps = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+        limits += [cap for cap in caps if cap != resource.RLIM_INFINITY]
     return min(limits)
 
 
@@ -27,7 +33,7 @@ def require_memory(needed: float, what: str, remedy: str) -> None:
     if needed > limit:
         raise InputError(
             f"the job is too large for memory: {what} need about {_size(needed)}, "
-            f"and this machine has {_size(limit)}; {remedy}"
+            f"and this process may use {_size(limit)}; {remedy}"
         )
 
 

@@ -1,17 +1,19 @@
 """Reading a trace: a column to predict, its features, and the links that share the file."""
 
-import warnings
+import re
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from crnsim.sim import tables
 from crnsim.sim.arrays import Floats, Ints, split_by
 from crnsim.sim.errors import InputError
+from crnsim.sim.table_header import letters
+from crnsim.sim.table_numbers import GAPS
+from crnsim.sim.tables import Labels, Source, Table, read_table
 
 _MOST_WORDS = 32
+_NO_WORD = set(GAPS) - {"none"}
 
 
 @dataclass(frozen=True)
@@ -36,62 +38,50 @@ class Trace:
         return np.hstack(columns)
 
 
-def read_trace(source: tables.Source, column: str, features: list[str], by: str | None) -> Trace:
+def read_trace(source: Source, column: str, features: list[str], by: str | None) -> Trace:
     """Read the named columns. The order of the rows is the order of time."""
     names = [column, *features, *([] if by is None else [by])]
-    keys = [tables._plain(name) for name in names]
-    letters = [key.replace("_", "") for key in keys]
+    keys = list(map(letters, names))
     for place, name in enumerate(names):
-        if not letters[place]:
+        if not keys[place]:
             raise InputError(f"a column's name needs a letter or a digit, got {name!r}")
-        if place and letters[place] == letters[0]:
+        if place and keys[place] == keys[0]:
             raise InputError(f"{name!r} is the column to predict, so it cannot also be an input")
-        if letters[place] in letters[:place]:
+        if keys[place] in keys[:place]:
             raise InputError(f"the column {name!r} is named twice")
-    table = _with_gaps(source, keys)
-    for name, key in zip(names, keys, strict=True):
-        table.require(key if key in table.cells.column_names else name)
+    table = read_table(source, names, gaps=True)
+    for name in names:
+        table.require(name)
 
     links: dict[str | None, Ints] = {None: np.arange(len(table))}
     if by is not None:
-        codes, labels = table.labels(keys[-1])
-        links = {str(labels[code].as_py()): rows for code, rows in split_by(codes).items()}
-    read = [_feature(table, key) for key in keys[1 : 1 + len(features)]]
+        codes, labels = table.labels(by)
+        called = labels.to_pylist()
+        links = {str(called[code]): rows for code, rows in split_by(codes).items()}
+    read = [_feature(table, name) for name in features]
     values, worded = [values for values, _ in read], [worded for _, worded in read]
-    return Trace(table.name, _numbers(table, keys[0]), values, worded, links)
+    return Trace(table.name, _numbers(table, column), values, worded, links)
 
 
-def _with_gaps(source: tables.Source, keys: list[str]) -> tables.Table:
-    """Read a table. A row that is empty in these columns is a gap, unless it is a blank line."""
-    if isinstance(source, pd.DataFrame):
-        return tables._from_frame(source, keys)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # A column that is absent is an error here.
-        header = tables.read_table(source, keys).header
-        letters = [tables._plain(heading).replace("_", "") for heading in header]
-        asked = {"", *(key.replace("_", "") for key in keys)}
-        others = [key for key in letters if key not in asked and letters.count(key) == 1]
-        whole = tables._from_path(Path(source).expanduser(), keys)
-        if not whole.separator or len(header) == 1:
-            return whole
-        # A cell in another column, such as the time, tells a gap from a blank line.
-        return tables.read_table(source, keys + others[:3])
-
-
-def _numbers(table: tables.Table, key: str) -> Floats:
-    values = table.numbers(key)
+def _numbers(table: Table, column: str) -> Floats:
+    values = table.numbers(column)
     values = np.where(np.isinf(values), np.nan, values)
-    table.refuse(np.abs(values) > 1e100, key, "is too large")
+    table.refuse(np.abs(values) > 1e100, column, "is too large")
     return values
 
 
-def _feature(table: tables.Table, key: str) -> tuple[Floats, bool]:
-    """Return a column's numbers, or else codes if it holds a few words, each led by a letter."""
+def _feature(table: Table, column: str) -> tuple[Floats, bool]:
+    """Return a column's numbers, or else codes if it holds a few words."""
     try:
-        return _numbers(table, key), False
+        return _numbers(table, column), False
     except InputError:
-        cells = table.cells[key].to_pandas().astype("string").str.strip().str.lower()
-        codes, words = pd.factorize(cells.replace("", None))
-        if len(words) > _MOST_WORDS or not all(word[0].isalpha() for word in words):
+        codes, spellings = table.words(column)
+        words = {word.lower() for word in spellings[: 10 * _MOST_WORDS].to_pylist()} - _NO_WORD
+        # Words such as -50 dBm are numbers that were written wrongly.
+        numeric = [word for word in words if re.match(r"\W{0,2}\d", word)]
+        bare = any(re.fullmatch(r"[\W\d]+", word) for word in numeric)
+        many = len(words) > _MOST_WORDS or len(spellings) > 10 * _MOST_WORDS
+        if many or bare or 2 * len(numeric) > len(words):
             raise
-        return np.where(codes < 0, np.nan, codes), True
+        gap = np.array([word.lower() in _NO_WORD for word in spellings.to_pylist()])
+        return np.where(gap, np.nan, Labels(codes, spellings).families())[codes], True

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from crnsim.sim import tables
+from crnsim.sim import table_header, tables
 from crnsim.sim.errors import InputError
 
 KNOWN = "slot", "user", "power_db", "on"
@@ -113,10 +113,10 @@ def test_a_misspelt_column_is_pointed_out(read):
 
 
 def test_limits(read, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_ROWS", 2)
+    monkeypatch.setattr(table_header, "MAX_ROWS", 2)
     with pytest.raises(InputError, match="over 2 rows"):
         read(CLEAN)
-    monkeypatch.setattr(tables, "MAX_BYTES", 1000)
+    monkeypatch.setattr(table_header, "MAX_BYTES", 1000)
     with pytest.raises(InputError, match="over 1,000 bytes"):
         read(gzip.compress(CLEAN.encode() * 100))
 
