@@ -1,6 +1,8 @@
 """What a run's folder says about the reports that the run kept."""
 
+import os
 import warnings
+from collections import deque
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -67,20 +69,17 @@ class Origin:
 
 def find_run(path: Path) -> tuple[Path, Origin | None]:
     """Return where the reports are, and their run if the path is a run or its reports folder."""
-    folder = path.parent if path.name == "reports" and path.is_dir() else path
-    if not (folder / "run.json").is_file():
+    folder = path.parent if path.name == "reports" and os.path.isdir(path) else path  # noqa: PTH112
+    if not os.path.isfile(folder / manifest.NAME):  # noqa: PTH113  # Path's may raise.
         return path, None
     facts = manifest.read(folder)
-    if "reports" not in facts.get("tables", ()):
+    if "reports" not in facts["tables"]:
         raise InputError("kept no reports; set log.reports = true in its scenario", str(folder))
-    log.parts(folder, "reports")  # Refuses a complete run that has lost some.
-    try:
-        nodes, edges = (
-            pa.Table.from_batches(log.read_batches(folder, name), log.SCHEMAS[name])
-            for name in ("nodes", "edges")
-        )
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"cannot read the nodes and edges of {folder}: {error}") from None
+    deque(log.read_batches(folder, "reports"), 0)  # Refuses parts that are lost or damaged.
+    nodes, edges = (
+        pa.Table.from_batches(log.read_batches(folder, name), log.SCHEMAS[name])
+        for name in ("nodes", "edges")
+    )
     origin = Origin(facts["scenario"], facts["independent_centers"], nodes, edges)
     if origin.has_tiers or origin.scenario.get("failures"):
         warnings.warn(

@@ -50,19 +50,19 @@ class Store:
 
         ``filters`` is as for ``pandas.read_parquet``, such as ``[("rule", "==", "ds")]``.
         """
-        from pyarrow import dataset, parquet
-
         self._check(name)
         schema, keys = log.SCHEMAS[name], log.KEYS[name]
         wanted = schema.names if columns is None else list(columns)
         for column in wanted:
             if column not in schema.names:
                 raise InputError(unknown("column", column, schema.names))
-        paths = list(map(self.folder.child(name).path_of, log.parts(self.folder, name)))
-        with log.reading(self.folder, name, ValueError, TypeError):
-            files = dataset.dataset(paths, schema, "arrow", self.folder.filesystem)
-            rows = None if filters is None else parquet.filters_to_expression(filters)
-            found = files.to_table(list(dict.fromkeys(wanted + keys)), rows)
+        needed = list(dict.fromkeys(wanted + keys))
+        batches = log.read_batches(self.folder, name)
+        if filters is not None:
+            batches = _filtered(batches, schema, filters)
+        kept = pa.schema(map(schema.field, needed))
+        with log.reading(self.folder, name):
+            found = pa.Table.from_batches((batch.select(needed) for batch in batches), kept)
         nullable = {pa.int32(): pd.Int32Dtype(), pa.int16(): pd.Int16Dtype()}
         frame: pd.DataFrame = found.to_pandas(
             types_mapper=nullable.get if name == "nodes" else None
@@ -87,8 +87,22 @@ class Store:
             yield [column.to_numpy(zero_copy_only=False)[kept] for column in filled]
 
     def _check(self, name: str) -> None:
-        tables = self.manifest["tables"]
+        tables = [table for table in self.manifest["tables"] if table in log.SCHEMAS]
         if name == "reports" and name not in tables:
             raise InputError("this run kept no reports; set log.reports = true in its scenario")
         if name not in tables:
             raise InputError(unknown("table", name, tables))
+
+
+def _filtered(
+    batches: Iterator[pa.RecordBatch], schema: pa.Schema, filters: Any
+) -> Iterator[pa.RecordBatch]:
+    from pyarrow import parquet
+
+    try:
+        wanted = parquet.filters_to_expression(filters)
+        schema.empty_table().filter(wanted)
+    except (pa.ArrowException, ValueError, TypeError) as error:
+        raise InputError(str(error).partition("\n")[0], "filters") from None
+    for batch in batches:
+        yield from pa.Table.from_batches([batch]).filter(wanted).to_batches()

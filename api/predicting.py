@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, cast
 
 import typer
 
+from crnsim import options
 from crnsim.sim.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -55,9 +56,7 @@ def predict(
 def command(
     trace: Annotated[Path, typer.Argument(help="A CSV, Parquet or Arrow file, in order of time.")],
     column: Annotated[str, typer.Option(metavar="NAME", help="The column to predict.")],
-    out: Annotated[
-        str, typer.Option(metavar="DIR", help="An empty or new folder for the results, or its URI.")
-    ],
+    out: options.Out,
     models: Annotated[
         list[str] | None,
         typer.Option(

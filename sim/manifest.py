@@ -10,12 +10,14 @@ from datetime import UTC, datetime
 from importlib import metadata
 from typing import Any
 
-from crnsim.sim import lock
+from crnsim.sim import documents, lock
 from crnsim.sim.errors import InputError, RunError
+from crnsim.sim.manifest_form import RunForm
 from crnsim.sim.storage import Folder, Place, is_draft
 
 FORMAT_VERSION = 1
 NAME = "run.json"
+MAX_BYTES = 128 << 20
 
 _LIBRARIES = "crnsim networkx numba numpy pyarrow ray scikit-learn scipy simpy"
 
@@ -105,15 +107,7 @@ def read(place: Place) -> dict[str, Any]:
     """Return a run's manifest."""
     folder = Folder(place)
     try:
-        manifest: dict[str, Any] = json.loads(folder.read(NAME))
-        newer = manifest["format_version"] > FORMAT_VERSION
+        manifest: dict[str, Any] = documents.read(folder, NAME, RunForm, MAX_BYTES, FORMAT_VERSION)
     except OSError as error:
         raise InputError(f"{folder} is not a run: {NAME}: {folder.explain(error)}") from None
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise InputError(f"{folder.child(NAME)} is damaged, or not written by crnsim") from None
-    if newer:
-        raise InputError(
-            f"{folder} has format version {manifest['format_version']}, and this crnsim reads up "
-            f"to {FORMAT_VERSION}; upgrade crnsim"
-        )
     return manifest

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-_LARGE = 1 << 12
+_LARGE, _PIECE = 1 << 12, 1 << 18
 
 
 class Span(NamedTuple):
@@ -71,20 +71,22 @@ class _SummingSink:
         self.size += len(data)
 
 
-def unseal(data: pa.Buffer, schema: pa.Schema) -> Span | None:
-    """Return the span of a part, or None if it is damaged."""
+def unseal(file: Any, reader: Any) -> Span | None:
+    """Return the span of an open part, or None if it has no seal or is not as it was sealed."""
     try:
-        reader = pa.ipc.open_file(data)
-        *_, (_, seal) = map(reader.get_batch_with_custom_metadata, range(reader.num_record_batches))
+        _, seal = reader.get_batch_with_custom_metadata(reader.num_record_batches - 1)
         text = seal["span"].decode()
         regions, first, end, size = json.loads(text)
-        whole = _checksum(_sum_of_words(memoryview(data)[:size]), text) == int(seal["checksum"])
-        return Span(regions, first, end) if whole and reader.schema == schema else None
-    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError):
+        if not 0 <= size <= file.size():
+            return None
+        pieces = (file.read_at(min(_PIECE, size - at), at) for at in range(0, size, _PIECE))
+        whole = _checksum(sum(map(_sum_of_words, pieces)), text) == int(seal["checksum"])
+        return Span(regions, first, end) if whole else None
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, RecursionError):
         return None
 
 
-def _sum_of_words(data: memoryview | bytearray) -> int:
+def _sum_of_words(data: memoryview | bytearray | bytes) -> int:
     # Ten times as fast as a CRC, which would slow a run that logs much by several percent.
     return int(np.frombuffer(data, "<u8", len(data) // 8).sum())
 

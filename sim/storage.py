@@ -78,6 +78,8 @@ class Folder:
 
     def open(self, name: str) -> Any:
         """Return a file for reading in any order."""
+        if self.local and (self.local / name).is_fifo():  # Opening it would wait for ever.
+            raise OSError(f"{name} is a pipe, and not a file")
         return self.filesystem.open_input_file(self.path_of(name))
 
     def read(self, name: str) -> bytes:

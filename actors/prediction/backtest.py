@@ -21,6 +21,7 @@ from crnsim.sim.storage import Folder
 from crnsim.sim.tables import Source
 
 _LEAST_CASES = 10
+_MOST_FITS = 250_000  # run.json lists each.
 
 
 class Backtest(Params):
@@ -66,8 +67,14 @@ def backtest(
 ) -> None:
     """Write ``predictions`` into a folder that is empty or absent. Bad input leaves no trace."""
     manifest.check_unused(folder)
-    trace = read_trace(source, how.column, how.features, how.by)
-    links = [_split(trace, name, how) for name in trace.links]
+    try:
+        trace = read_trace(source, how.column, how.features, how.by)
+        if len(trace.links) * len(how.models) > _MOST_FITS:
+            problem = f"its {len(trace.links):,} links times the models are over {_MOST_FITS:,}"
+            raise InputError(f"{problem}, which is the limit", trace.name)
+        links = [_split(trace, name, how) for name in trace.links]
+    except MemoryError:
+        raise InputError("the job is too large for memory; split the trace") from None
     labels = [model.label for model in how.models]
     facts = {
         "prediction": how.describe()
