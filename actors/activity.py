@@ -6,7 +6,9 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from crnsim.actors.behaviour import Behaviour, checked
+from crnsim.actors.demand import Activity as Activity
+from crnsim.actors.demand import Continuous
+from crnsim.actors.replay import Recording as Recording
 from crnsim.sim.arrays import Bools, Floats, Ints, Keys, State
 from crnsim.sim.clock import TICKS_PER_S, Block, Timetable
 from crnsim.sim.draws import bits, fraction, substreams, u64, uniform, unit
@@ -15,74 +17,13 @@ from crnsim.sim.fastmath import f32, log
 from crnsim.sim.jit import kernel
 from crnsim.sim.params import Probability
 
-Period = Annotated[float, Field(gt=0, le=1e7)]
+LONGEST_PERIOD_S = 1e7
+Period = Annotated[float, Field(gt=0, le=LONGEST_PERIOD_S)]
 _MOST_PERIODS_A_SLOT = 1000
 
 
 def _on_channels(value: float | list[float], channels: Ints) -> Floats:
     return np.asarray(value)[channels] if isinstance(value, list) else np.full(len(channels), value)
-
-
-class Activity(Behaviour):
-    """A law of demand, independent between primaries. A list gives one value for each channel."""
-
-    @classmethod
-    def default_kind(cls) -> str:
-        return Bernoulli.kind
-
-    def check(self, channels: int, slot_s: float) -> None:
-        """Raise ``InputError`` if the model does not suit the scenario."""
-        for key, value in self:
-            if isinstance(value, list) and len(value) != channels:
-                raise InputError(
-                    f"has {len(value)} values for {channels} channels", f"primary.{key}"
-                )
-
-    @abstractmethod
-    def start(self, keys: Keys, channels: Ints) -> State:
-        """Return the stationary state of some primaries, given their streams and channels."""
-
-    @abstractmethod
-    def demand(self, keys: Keys, state: State, block: Block, timetable: Timetable) -> Floats:
-        """Return the share of each sensing window in which they send, shaped [primary, slot]."""
-
-    def airtime(
-        self,
-        keys: Keys,
-        state: State,
-        block: Block,
-        timetable: Timetable,
-        offsets: Ints,
-        length: int,
-    ) -> Floats:
-        """As ``demand``, for windows at offsets into each slot: [primary, slot, window]."""
-        return np.repeat(self.wanted(keys, state, block, timetable)[:, :, None], len(offsets), 2)
-
-    def first_state(self, keys: Keys, channels: Ints) -> State:
-        """Call ``start``, and name this model if it fails."""
-        with self.blamed(0):
-            return self.start(keys, channels)
-
-    def wanted(
-        self,
-        keys: Keys,
-        state: State,
-        block: Block,
-        timetable: Timetable,
-        windows: tuple[Ints, int] | None = None,
-    ) -> Floats:
-        """Call ``demand``, or ``airtime`` with some windows, and check what it returns."""
-        shape = len(keys), block.length
-        with self.blamed(block.first):
-            if windows:
-                shares = self.airtime(keys, state, block, timetable, *windows)
-                shares = checked(shares, (*shape, len(windows[0])), "a share of each window")
-            else:
-                shares = self.demand(keys, state, block, timetable)
-                shares = checked(shares, shape, "a share for each primary and slot")
-            if not 0 <= shares.min(initial=0) <= shares.max(initial=0) <= 1:
-                raise ValueError("it must return shares from 0 to 1")
-        return shares
 
 
 class Bernoulli(Activity):
@@ -123,7 +64,7 @@ class Markov(Activity):
         )
 
 
-class BirthDeath(Activity):
+class BirthDeath(Continuous):
     """Jobs come and go in continuous time, and the primary sends while it has any."""
 
     @abstractmethod
@@ -150,23 +91,9 @@ class BirthDeath(Activity):
             "steps": np.zeros(len(keys), np.int64),
         }
 
-    def demand(self, keys: Keys, state: State, block: Block, timetable: Timetable) -> Floats:
-        return self.airtime(keys, state, block, timetable, np.zeros(1, int), timetable.sensing)[
-            ..., 0
-        ]
-
-    def airtime(
-        self,
-        keys: Keys,
-        state: State,
-        block: Block,
-        timetable: Timetable,
-        offsets: Ints,
-        length: int,
-    ) -> Floats:
-        starts = np.arange(block.first, block.end)[:, None] * timetable.slot + offsets
+    def filled(self, keys: Keys, state: State, starts: Ints, length: int) -> Floats:
         memory = state["rates"], state["jobs"], state["until"], state["steps"]
-        return _fill_windows(keys, starts.ravel(), length, *memory).reshape(-1, *starts.shape)
+        return _fill_windows(keys, starts, length, *memory)
 
 
 class OnOff(BirthDeath):
