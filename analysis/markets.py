@@ -16,6 +16,7 @@ from crnsim.sim.arrays import Floats, Ints
 from crnsim.sim.errors import InputError
 
 _SUMMED = "deals", "messages", "welfare", "optimum", "revenue", "waited_s"
+_STRETCHES = 50
 
 
 def market(run: Store, warmup_slots: int, confidence: float) -> pd.DataFrame:
@@ -78,3 +79,17 @@ def market(run: Store, warmup_slots: int, confidence: float) -> pd.DataFrame:
         "knows": ", ".join(rules["knows"]),
     }
     return pd.DataFrame([row])
+
+
+def over_time(run: Store, warmup_slots: int, table: str, *columns: str) -> pd.DataFrame:
+    """Return the means of some columns of ``deals`` or ``markets`` in equal stretches of time."""
+    slots = check_warmup(run, warmup_slots) - warmup_slots
+    sums, counts = np.zeros((2, len(columns) + 1, _STRETCHES))
+    for values in run.arrays(table, "slot", *columns, first_slot=warmup_slots):
+        stretch = (values[0] - warmup_slots) * _STRETCHES // slots
+        for total, count, column in zip(sums, counts, values, strict=True):
+            tally(count, stretch, ~np.isnan(column))
+            tally(total, stretch, np.nan_to_num(column))
+    with np.errstate(invalid="ignore"):
+        means = pd.DataFrame((sums / counts).T, columns=["slot", *columns])[counts[0] > 0]
+    return means.assign(time_s=means["slot"] * run.manifest["scenario"]["slot_s"])

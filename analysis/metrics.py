@@ -46,13 +46,14 @@ def _batch_starts(run: Store, warmup_slots: int) -> Ints:
     return np.asarray(recorded[starts[starts < slots]])
 
 
-def _places(nodes: Ints, wanted: Ints) -> Ints:
+def places(nodes: Ints, wanted: Ints) -> Ints:
     """Return the row of each wanted node. A recording's node numbers may have gaps."""
     return wanted if nodes[-1] == len(nodes) - 1 else np.searchsorted(nodes, wanted)
 
 
 def _nodes(run: Store) -> pa.Table:
-    return pa.Table.from_batches(log.read_batches(run.path, "nodes"), log.SCHEMAS["nodes"])
+    batches = log.read_batches(run.path, "nodes")
+    return pa.Table.from_batches(batches, log.SCHEMAS["nodes"]).select(["node", "center", "attack"])
 
 
 def tally(counts: Array, cells: Ints, weights: Array | None = None) -> None:
@@ -96,7 +97,7 @@ def _flags(run: Store, warmup_slots: int) -> tuple[Array, Bools]:
     sums = np.zeros((3, len(run.rules), len(lies)))
     columns = "rule", "user", "trust", "flagged"
     for rule, user, trust, flagged in run.arrays("trust", *columns, first_slot=first):
-        cells = rule.astype(int) * len(lies) + _places(node, user)
+        cells = rule.astype(int) * len(lies) + places(node, user)
         for total, values in zip(
             sums, (~np.isnan(trust), flagged, np.nan_to_num(trust)), strict=True
         ):

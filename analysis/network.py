@@ -16,10 +16,12 @@ from crnsim.analysis.intervals import (
 from crnsim.analysis.metrics import check_warmup, tally
 from crnsim.analysis.store import Store
 from crnsim.sim.arrays import Array, Floats, Ints
+from crnsim.sim.clock import TICKS_PER_S
 from crnsim.sim.errors import InputError
 from crnsim.sim.log import FATES
 
 _DELIVERED, _IN_FLIGHT = FATES.index("delivered"), FATES.index("in_flight")
+_DELAY_STEP, _DELAY_BINS = 0.005, 9000  # which span one tick to the longest run
 
 
 class Span(NamedTuple):
@@ -140,7 +142,8 @@ def network(run: Store, warmup_slots: int, confidence: float) -> pd.DataFrame:
         "overhead_bytes": rate_interval(control / size, control / size + sent, confidence),
         "harm": rate_interval(harmed_s / span.slot_s, busy_s / span.slot_s, confidence),
     }
-    router = scenario["routing"]
+    # Adaptive links are single hops, which no router carries.
+    router = scenario["link"]["configurator"] if scenario.get("link") else scenario["routing"]
     row = {
         "routing": router["name"] or router["kind"],
         "packets": int(sums.fates.sum()),
@@ -183,3 +186,14 @@ def timeline(run: Store, warmup_slots: int) -> pd.DataFrame:
     start_s = span.first * span.slot_s + span.batch_s * np.arange(BATCHES)
     times = {"start_s": start_s, "end_s": start_s + span.batch_s}
     return pd.DataFrame(times | dict(zip(FATES, counts.astype(int), strict=True)))
+
+
+def delays(run: Store, warmup_slots: int) -> tuple[Floats, Floats]:
+    """Return ascending delays in seconds, 0.5% apart, and the share delivered within each."""
+    span, counts = Span.of(run, warmup_slots), np.zeros(_DELAY_BINS, np.int64)
+    for created, finished, fate in run.arrays("packets", "created_s", "finished_s", "fate"):
+        delay_s = (finished - created)[(fate == _DELIVERED) & (span.batch(created) >= 0)]
+        steps = np.rint(np.log((delay_s * TICKS_PER_S).clip(1)) / _DELAY_STEP)
+        tally(counts, steps.clip(max=_DELAY_BINS - 1).astype(int))
+    met = np.flatnonzero(counts)
+    return np.exp(met * _DELAY_STEP) / TICKS_PER_S, counts[met].cumsum() / max(1, counts.sum())

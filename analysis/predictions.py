@@ -1,6 +1,8 @@
 """Scores of the predictors in a run of ``crnsim.predict``."""
 
 import math
+from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ import pandas as pd
 
 from crnsim.analysis.intervals import BATCHES, check_confidence, mean_interval
 from crnsim.analysis.store import Store
+from crnsim.sim import log
 from crnsim.sim.errors import InputError
 
 _LEAST_BATCH = 5  # horizons
@@ -20,18 +23,27 @@ def scores(store: Store, confidence: float = 0.95) -> pd.DataFrame:
     check_confidence(confidence)
     if "prediction" not in (manifest := store.manifest):
         raise InputError(f"{store.path} holds no predictions; crnsim predict writes them")
-    facts, table = manifest["prediction"], store.table("predictions")
+    facts = manifest["prediction"]
     fits = {(fit["link"] or "", fit["model"]): fit for fit in facts["fits"]}
-    table["link"] = pd.Categorical(links := table["link"].fillna(""), links.unique())
     rows = []
-    for (link, model), steps in table.groupby(["link", "model"], observed=True):
+    for link, model, steps in series(store):
         fit = fits.get((link, model), {})
-        rows.append(
+        row = (
             {"link": link, "model": model, "chosen": fit.get("chosen")}
             | _errors(steps, facts["horizon"], confidence)
             | {"seconds": fit.get("seconds", math.nan)}
         )
-    return pd.DataFrame(rows).drop(columns=[] if facts["by"] else "link", errors="ignore")
+        rows.append((steps["step"].iloc[0], row))
+    frame = pd.DataFrame([row for _, row in sorted(rows, key=itemgetter(0))])
+    return frame.drop(columns=[] if facts["by"] else "link", errors="ignore")
+
+
+def series(store: Store) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    """Yield each link and model with its steps, which the log holds as one batch."""
+    for batch in log.read_batches(store.folder, "predictions"):
+        if batch.num_rows:
+            steps = batch.select(["step", "actual", *_COMPARED]).to_pandas()
+            yield batch["link"][0].as_py() or "", batch["model"][0].as_py(), steps
 
 
 def _errors(steps: pd.DataFrame, horizon: int, confidence: float) -> dict[str, Any]:

@@ -1,18 +1,31 @@
-"""How well learners used the channels, against users fixed on the best ones."""
+"""How well learners used the channels, against users fixed on the best ones. It streams."""
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from crnsim.analysis.intervals import check_confidence, mean_interval, ratio_error
-from crnsim.analysis.metrics import check_warmup
+from crnsim.analysis.metrics import check_warmup, tally
+from crnsim.analysis.network import named_rows
 from crnsim.analysis.store import Store
 from crnsim.sim.arrays import Floats, Ints
 from crnsim.sim.clock import TICKS_PER_S, ticks
 from crnsim.sim.errors import InputError
 
 _COUNTS = "successes", "collisions", "primary_hits", "handoffs"
+_MOST_SUMS = 1 << 20  # in each array behind a curve
+
+
+class Periods(NamedTuple):
+    """Sums over periods of whole windows."""
+
+    centers: Ints
+    users: Ints  # [cell]
+    last: Ints  # [period]: its last slot in the log, or -1
+    sums: dict[str, Floats]  # each [cell, period]: the counts, ``user_slots`` and ``regret``
 
 
 def has_learners(run: Store) -> bool:
@@ -20,42 +33,79 @@ def has_learners(run: Store) -> bool:
     return "access" in tables and "packets" not in tables
 
 
-def by_window(run: Store, warmup_slots: int) -> pd.DataFrame:
-    """Return the counts and the regret of each cell in each window that ends after the warm-up."""
+def periods(run: Store, warmup_slots: int, most: int | None) -> Periods:
+    """Sum the windows that end after the warm-up into at most so many periods, or one for each."""
     if not has_learners(run):
         raise InputError("this run had no channel learners; give it an access such as mctopm")
-    check_warmup(run, warmup_slots)
-    nodes = run.table("nodes")
-    root = _roots(nodes)
-    access = run.table("access", ["slot", "user", *_COUNTS], [("slot", ">=", warmup_slots)])
-    access["center"] = root[access["user"]]
-    sums = {name: (name, "sum") for name in _COUNTS}
-    cells = access.groupby(["slot", "center"], as_index=False).agg(users=("user", "size"), **sums)
-    cells.insert(3, "slots", cells["slot"] % run.manifest["scenario"]["log"]["access_slots"] + 1)
-    cells["regret"] = _attainable(run, nodes, root, cells) - cells["successes"]
-    return cells
+    slots, scenario = check_warmup(run, warmup_slots), run.manifest["scenario"]
+    nodes = run.table("nodes", ["role", "center", "channel", "snr_db"])
+    root, seen, end = _roots(nodes), np.zeros(len(nodes), bool), warmup_slots + 1
+    for slot, user in run.arrays("access", "slot", "user", first_slot=warmup_slots):
+        seen[user], end = True, max(end, min(slots, int(slot.max(initial=0)) + 1))
+    centers, users = np.unique(root[seen], return_counts=True)
+    window = scenario["log"]["access_slots"]
+    first = warmup_slots // window
+    windows = (end - 1) // window + 1 - first
+    if most is not None:
+        most = min(most, max(1, _MOST_SUMS // max(1, len(centers) * scenario["channels"])))
+    step = -(-windows // (most or windows))
+    count = -(-windows // step)
+
+    def period(slot: Ints) -> Ints:
+        return np.asarray((slot // window - first) // step)
+
+    cell_of, last = centers.searchsorted(root), np.full(count, -1)
+    reached = np.full(len(centers), -1)
+    sums = {name: np.zeros((len(centers), count)) for name in (*_COUNTS, "user_slots")}
+    for slot, user, *counts in run.arrays("access", "slot", "user", *_COUNTS):
+        kept = (slot >= warmup_slots) & (slot < end) & seen[user]  # The run may have gone on.
+        slot, cell = slot[kept], cell_of[user[kept]]
+        np.maximum.at(last, period(slot), slot)
+        np.maximum.at(reached, cell, slot)
+        columns = *(column[kept] for column in counts), slot % window + 1
+        for total, column in zip(sums.values(), columns, strict=True):
+            tally(total, cell * count + period(slot), column)
+    found = Periods(centers, users, last, sums)
+    if not len(centers) or (owners := _owners(run, nodes, root)) is None:
+        sums["regret"] = np.full((len(centers), count), np.nan)
+    else:
+        owners = owners[owners["center"].isin(centers)]
+        busy = _busy(run, owners, found, warmup_slots, reached, period)
+        sums["regret"] = _attainable(found, busy) - sums["successes"]
+    return found
+
+
+def by_window(run: Store, warmup_slots: int) -> pd.DataFrame:
+    """Return the counts and the regret of each cell in each window that ends after the warm-up."""
+    centers, users, last, sums = periods(run, warmup_slots, None)
+    window, cell = np.nonzero(sums["user_slots"].T)
+    slots = last[window] % run.manifest["scenario"]["log"]["access_slots"] + 1
+    return pd.DataFrame(
+        {"slot": last[window], "center": centers[cell], "users": users[cell], "slots": slots}
+        | {name: sums[name][cell, window].astype(int) for name in _COUNTS}
+        | {"regret": sums["regret"][cell, window]}
+    )
+
+
+def over_cells(regret: Floats, confidence: float) -> tuple[float, float, float]:
+    """Return the mean of the cells' regrets, and its interval."""
+    mean, error = ratio_error(regret, np.ones(len(regret)))
+    # Regret may be negative, so only the width of this interval serves.
+    high = mean_interval(regret, np.ones(len(regret)), confidence)[2]
+    half = math.inf if math.isnan(error) else high - mean
+    return mean, mean - half, mean + half
 
 
 def summary(run: Store, warmup_slots: int, confidence: float) -> pd.DataFrame:
     """Return one row: regret a cell, and the counts for each user and slot."""
     check_confidence(confidence)
-    windows, access = by_window(run, warmup_slots), run.manifest["scenario"]["access"]
-    windows["user_slots"] = windows["users"] * windows["slots"]
-    cells = windows.groupby("center").sum(skipna=False)
-    regret, error = ratio_error(cells["regret"].to_numpy(float), np.ones(len(cells)))
-    if math.isnan(error):
-        half = math.inf
-    else:  # Regret may be negative, so only the width of this interval serves.
-        mean, _, high = mean_interval(cells["regret"].to_numpy(), np.ones(len(cells)), confidence)
-        half = high - mean
-    row = {"access": access["name"] or access["kind"], "knows": ", ".join(access["knows"])}
-    figures = {"regret": (regret, regret - half, regret + half)}
+    found, access = periods(run, warmup_slots, 1), run.manifest["scenario"]["access"]
+    cells = {name: sums[:, 0] for name, sums in found.sums.items()}
+    figures = {"regret": over_cells(cells["regret"], confidence)}
     for name in _COUNTS:
-        counts = cells[name].to_numpy(float), cells["user_slots"].to_numpy(float)
-        figures[name] = mean_interval(*counts, confidence)
-    for name, values in figures.items():
-        row |= dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
-    return pd.DataFrame([row | {"cells": len(cells)}])
+        figures[name] = mean_interval(cells[name], cells["user_slots"], confidence)
+    row = {"access": access["name"] or access["kind"], "knows": ", ".join(access["knows"])}
+    return pd.DataFrame([row | dict(named_rows(figures)) | {"cells": len(found.centers)}])
 
 
 def _roots(nodes: pd.DataFrame) -> Ints:
@@ -85,20 +135,36 @@ def _owners(run: Store, nodes: pd.DataFrame, root: Ints) -> pd.DataFrame | None:
     return None if owners.duplicated(["center", "channel"]).any() else owners
 
 
-def _attainable(run: Store, nodes: pd.DataFrame, root: Ints, cells: pd.DataFrame) -> Floats:
-    """Return the idle slots, in each window, of the channels that were idlest over all of them."""
-    scenario, owners = run.manifest["scenario"], _owners(run, nodes, root)
-    if owners is None or cells.empty:
-        return np.full(len(cells), np.nan)
+def _busy(
+    run: Store,
+    owners: pd.DataFrame,
+    found: Periods,
+    warmup_slots: int,
+    reached: Ints,
+    period: Callable[[Ints], Ints],
+) -> Floats:
+    """Return the busy slots by [cell, channel, period], up to the slot that each cell reached."""
+    scenario, count = run.manifest["scenario"], len(found.last)
     data_ticks = ticks(scenario["slot_s"]) - ticks(scenario["detector"]["sensing_s"]) - 1
-    slots, window = np.unique(cells["slot"], return_inverse=True)
-    centers, cell = np.unique(cells["center"], return_inverse=True)
-    harm = run.table("harm", ["slot", "primary", "busy_s"]).merge(owners, on="primary")
-    harm = harm[harm["slot"].isin(slots) & harm["center"].isin(centers)]
-    busy = np.zeros((len(centers), scenario["channels"], len(slots)))
-    place = centers.searchsorted(harm["center"]), harm["channel"], slots.searchsorted(harm["slot"])
-    busy[place] = np.rint(harm["busy_s"] * TICKS_PER_S / data_ticks)
+    primaries, owner = np.unique(owners["primary"], return_inverse=True)
+    cell, until = found.centers.searchsorted(owners["center"]), np.full(len(primaries) + 1, -1)
+    np.maximum.at(until, owner, reached[cell])
+    rows, on_air = pd.Index(primaries), np.zeros((len(primaries), count))
+    columns = "slot", "primary", "busy_s"
+    for slot, primary, busy_s in run.arrays("harm", *columns, first_slot=warmup_slots):
+        row = rows.get_indexer(primary)
+        kept = slot <= until[row]
+        sent = np.rint(busy_s[kept] * TICKS_PER_S / data_ticks)
+        tally(on_air, row[kept] * count + period(slot[kept]), sent)
+    busy = np.zeros((len(found.centers), scenario["channels"], count))
+    busy[cell, owners["channel"]] = on_air[owner]
+    return busy
+
+
+def _attainable(found: Periods, busy: Floats) -> Floats:
+    """Return the idle slots, in each period, of the channels that were idlest over all of them."""
     order = busy.sum(axis=2).argsort(axis=1, kind="stable")
     least = np.take_along_axis(busy, order[:, :, None], 1).cumsum(axis=1)
-    used = np.minimum(cells["users"].to_numpy(), scenario["channels"])
-    return np.asarray(used * cells["slots"].to_numpy() - least[cell, used - 1, window])
+    used = np.minimum(found.users, busy.shape[1])
+    slots = found.sums["user_slots"] / found.users[:, None]
+    return np.asarray(used[:, None] * slots - least[np.arange(len(used)), used - 1])

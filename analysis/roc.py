@@ -1,5 +1,7 @@
 """Receiver operating characteristics, from the scores in the log."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -27,22 +29,27 @@ def _lowest_scores(bins: Ints) -> Floats:
     return np.asarray(bits.view(np.float32))
 
 
-def roc(run: Store, warmup_slots: int) -> pd.DataFrame:
-    first = first_scored(run, warmup_slots)
-    counts = np.zeros((len(run.rules), _BINS, 2), np.int64)
-    uncovered = np.zeros(len(run.rules), np.int64)
+def roc(run: Store, warmup_slots: int, chosen: Sequence[int] | None = None) -> pd.DataFrame:
+    """Return the curves of all rules, or of those whose numbers are ``chosen``."""
+    first, rules = first_scored(run, warmup_slots), run.rules
+    chosen = range(len(rules)) if chosen is None else chosen
+    row_of = np.full(len(rules), -1)
+    row_of[list(chosen)] = np.arange(len(chosen))
+    counts = np.zeros((len(chosen), _BINS, 2), np.int64)
+    uncovered = np.zeros(len(chosen), np.int64)
     columns = "rule", "score", "pu_active"
     for rule, score, busy in run.arrays("decisions", *columns, first_slot=first):
-        cells = (rule.astype(int) * _BINS + _bins(score)) * 2 + (busy == 1)
-        apart = is_uncovered(score, busy)
-        tally(counts, cells[~apart & (busy == busy)])
-        tally(uncovered, rule[apart & (busy == busy)])
+        row = row_of[rule]
+        cells = (row * _BINS + _bins(score)) * 2 + (busy == 1)
+        apart, counted = is_uncovered(score, busy), (busy == busy) & (row >= 0)
+        tally(counts, cells[~apart & counted])
+        tally(uncovered, row[apart & counted])
     if not counts.any():  # As in the summary, these count only where there is nothing else.
         counts[:, _bins(np.array([-np.inf], np.float32))[0], 0] = uncovered
     if run.recording and not counts.any():
         raise InputError("an ROC needs the truth, and these reports had no pu_active")
-    curves = [pd.DataFrame({"rule": [], "threshold": [], "pf": [], "pd": []})] * (not run.rules)
-    for label, by_bin in zip(run.rules, counts, strict=True):
+    curves = [pd.DataFrame({"rule": [], "threshold": [], "pf": [], "pd": []})] * (not chosen)
+    for label, by_bin in zip((rules[number] for number in chosen), counts, strict=True):
         used = np.flatnonzero(by_bin.any(axis=1))[::-1]
         reached = np.vstack(([0, 0], np.cumsum(by_bin[used], axis=0)))
         with np.errstate(invalid="ignore"):

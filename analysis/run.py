@@ -1,12 +1,15 @@
 """What ``crnsim.run``, ``crnsim.fuse`` and ``crnsim.open`` return."""
 
 import warnings
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from crnsim.analysis import markets, metrics, network, predictions, regret, roc
 from crnsim.analysis.store import Store
+from crnsim.analysis.text import plain
+from crnsim.sim.storage import Place
 
 if TYPE_CHECKING:
     from crnsim.analysis.plots import Plots
@@ -102,15 +105,29 @@ class Run(Store):
 
     @property
     def plot(self) -> "Plots":
-        """Figures: ``run.plot.roc()``, ``.errors()``, ``.trust()``, ``.fates()``, ``.flows()``."""
+        """The plots of the report: ``run.plot.map()``, ``.spectrum()``, ``.roc()`` and others."""
         from crnsim.analysis.plots import Plots
 
         return Plots(self)
 
+    def report(self, out: "Place | None" = None, warmup_slots: int = 0) -> Path | str:
+        """Write one page that works offline, and return its path or URI.
+
+        It is ``report.html`` in the run's folder, unless ``out`` names a folder or an HTML file.
+        """
+        from crnsim.analysis.report import page, run_page
+
+        return page.publish(self.folder, out, lambda: run_page.compose(self, warmup_slots))
+
+    def _repr_html_(self) -> str:
+        from crnsim.analysis.report import notebook
+
+        return notebook.of_run(self)
+
     def _warn_if_unfinished(self) -> None:
         if self.status != "complete":
             message = f"the status of {self.path} is {self.status}; this covers its finished parts"
-            warnings.warn(message, stacklevel=3)
+            warnings.warn(plain(message), stacklevel=3)
 
     def __repr__(self) -> str:
-        return f"<Run {self.path}: {self.status}>"
+        return f"<Run {self.path}: {plain(self.status)}>"

@@ -2,20 +2,24 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from crnsim.analysis import sweep_statistics
 from crnsim.analysis.run import Run
-from crnsim.analysis.sweep_figures import FIGURES
+from crnsim.analysis.sweep_figures import LABELS
 from crnsim.analysis.sweep_ledger import MANIFEST, Ledger
+from crnsim.analysis.text import plain
 from crnsim.sim.errors import InputError
 from crnsim.sim.storage import Folder, Place
 
-_ALL_FIGURES = [figure for part in FIGURES.values() for figure in part]
+if TYPE_CHECKING:
+    from crnsim.analysis.sweep_plots import SweepPlots
+
 _OWN_COLUMNS = {
-    *("point", "replication", "replications", "seed", "rule", "failure", *_ALL_FIGURES),
+    *("point", "replication", "replications", "seed", "rule", "failure", *LABELS),
     *("runs", "core_s", "memory_bytes", "disk_bytes"),
 }
 
@@ -56,6 +60,11 @@ class Sweep:
         """Return each ``point`` and its varied values."""
         return point_table([point["values"] for point in self._design["points"]])
 
+    @property
+    def varied(self) -> list[str]:
+        """The varied keys, as they head the columns of its tables."""
+        return list(self.points().columns[1:])
+
     def table(self) -> pd.DataFrame:
         """Return a row for each point, replication and rule: the figures of that one run."""
         rows = [
@@ -67,7 +76,7 @@ class Sweep:
 
     def summary(self, confidence: float = 0.95) -> pd.DataFrame:
         """Return a row for each point and rule: means over replications, with their intervals."""
-        return self._means(self.table(), confidence)
+        return self.means_of(self.table(), confidence)
 
     def differences(self, baseline: Mapping[str, Any], confidence: float = 0.95) -> pd.DataFrame:
         """Return what ``summary`` does, less a baseline such as ``{"rule": "ds"}``.
@@ -77,9 +86,9 @@ class Sweep:
         """
         if not isinstance(baseline, Mapping) or not baseline:
             raise InputError(f"must be like {{'rule': 'ds'}}, got {baseline!r}", "baseline")
-        rows, varied = self.table(), list(self.points().columns[1:])
+        rows, varied = self.table(), self.varied
         pairs = sweep_statistics.paired(rows, varied, _figures(rows), baseline)
-        return self._means(pairs, confidence)
+        return self.means_of(pairs, confidence)
 
     def failures(self) -> pd.DataFrame:
         """Return a row for each run that failed, with its error in ``failure``."""
@@ -92,6 +101,27 @@ class Sweep:
         vars(run)["_sweep"] = self  # A temporary folder lasts as long as its Sweep.
         return run
 
+    @property
+    def plot(self) -> "SweepPlots":
+        """Figures: ``sweep.plot.figure("error", "attacks.0.share")``."""
+        from crnsim.analysis.sweep_plots import SweepPlots
+
+        return SweepPlots(self)
+
+    def report(self, out: "Place | None" = None) -> Path | str:
+        """Write one page that works offline, and return its path or URI.
+
+        It is ``report.html`` in the sweep's folder, unless ``out`` names a folder or an HTML file.
+        """
+        from crnsim.analysis.report import page, sweep_page
+
+        return page.publish(self.folder, out, lambda: sweep_page.compose(self))
+
+    def _repr_html_(self) -> str:
+        from crnsim.analysis.report import notebook
+
+        return notebook.of_sweep(self)
+
     def _with_points(self, rows: list[dict[str, Any]], least: list[str]) -> pd.DataFrame:
         frame = pd.DataFrame(rows or None, columns=None if rows else ["point", *least])
         points = self.points()
@@ -99,16 +129,17 @@ class Sweep:
         frame = frame.drop(columns=list(points)[1:], errors="ignore")
         return points.merge(frame.astype({"point": int}), on="point")
 
-    def _means(self, rows: pd.DataFrame, confidence: float) -> pd.DataFrame:
+    def means_of(self, rows: pd.DataFrame, confidence: float) -> pd.DataFrame:
+        """Return what ``summary`` does, for rows like those of ``table``."""
         if self.status != "complete":
             message = f"the status of {self.folder} is {self.status}; this covers its finished runs"
-            warnings.warn(message, stacklevel=3)
+            warnings.warn(plain(message), stacklevel=3)
         found = sweep_statistics.means(rows, ["point", "rule"], _figures(rows), confidence)
         return self.points().merge(found, on="point")
 
     def __repr__(self) -> str:
-        return f"<Sweep {self.folder}: {len(self._design['points'])} points, {self.status}>"
+        return f"<Sweep {self.folder}: {len(self._design['points'])} points, {plain(self.status)}>"
 
 
 def _figures(rows: pd.DataFrame) -> list[str]:
-    return [figure for figure in _ALL_FIGURES if figure in rows]
+    return [figure for figure in LABELS if figure in rows]

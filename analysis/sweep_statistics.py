@@ -29,6 +29,34 @@ def means(
     return pd.DataFrame(columns).reset_index()
 
 
+def marginal(rows: pd.DataFrame, figure: str) -> pd.DataFrame:
+    """Return a figure's mean and 95% interval for each ``value`` and rule, over their points.
+
+    Points share their seeds, so the independent units are the replications. One counts only if it
+    has a figure at every point, or the points would weigh unequally.
+    """
+    rows, keys = rows.dropna(subset=figure), ["value", "rule"]
+    points = rows.groupby(keys)["point"].transform("nunique")
+    whole = rows[rows.groupby([*keys, "replication"])["point"].transform("size") == points]
+    units = whole.groupby([*keys, "replication"], sort=False)[figure].mean().reset_index()
+    return means(units, keys, [figure], 0.95)
+
+
+def matching(
+    rows: pd.DataFrame, varied: Sequence[str], wanted: Mapping[str, Any], argument: str
+) -> "pd.Series[bool]":
+    """Return which rows have the wanted point, rule or varied values. Some row must."""
+    found = pd.Series(True, rows.index)
+    for key, value in wanted.items():
+        if key not in (names := ["point", *varied, "rule"]):
+            raise InputError(unknown("key", key, names), argument)
+        matches = rows[key].isna() if value is None else rows[key] == value
+        if not (found := found & matches).any():
+            present = ", ".join(map(repr, rows[key].drop_duplicates().head(20).tolist()))
+            raise InputError(f"no row has {key} = {value!r}; there are {present}", argument)
+    return found
+
+
 def paired(
     rows: pd.DataFrame, varied: Sequence[str], figures: Sequence[str], baseline: Mapping[str, Any]
 ) -> pd.DataFrame:
@@ -37,14 +65,7 @@ def paired(
     Partners agree in all that ``baseline`` does not name. They may differ in their rule if the
     baseline has only one, as it does when the rule is what varies.
     """
-    is_base = pd.Series(True, rows.index)
-    for key, value in baseline.items():
-        if key not in (names := ["point", *varied, "rule"]):
-            raise InputError(unknown("key", key, names), "baseline")
-        matches = rows[key].isna() if value is None else rows[key] == value
-        if not (is_base := is_base & matches).any():
-            present = ", ".join(map(repr, rows[key].drop_duplicates().head(20).tolist()))
-            raise InputError(f"no row has {key} = {value!r}; there are {present}", "baseline")
+    is_base = matching(rows, varied, baseline, "baseline")
     base, others = rows[is_base], rows[~is_base]
     shared = ["replication", *(k for k in varied if k not in baseline and "point" not in baseline)]
     if base.duplicated(shared).any():

@@ -1,0 +1,81 @@
+"""What all plots share: their colours, and labels that stay text."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from crnsim.analysis.text import marked
+from crnsim.sim.arrays import Floats
+
+# From the palettes that Okabe and Ito, and Paul Tol, made for colour-blind readers.
+COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00"),
+    *("#56b4e9", "#332288", "#882255", "#999933", "#555555"),
+)
+BLUE, RED, GREEN, PINK, ORANGE = COLOURS[:5]
+INK, GREY, PALE = "#24303c", "#8a949e", "#edf1f5"
+#: Lines in one plot. The second ten are dashed.
+MOST_LINES = 2 * len(COLOURS)
+_LONGEST = 28
+
+
+@contextmanager
+def axes(ax: Axes | None) -> Iterator[Axes]:
+    """Yield the given axes, or those of a new pyplot figure, which is closed if the body fails."""
+    if ax is not None:
+        yield ax
+        return
+    from matplotlib import pyplot
+
+    figure, ax = pyplot.subplots(layout="constrained")
+    try:
+        yield ax
+    except BaseException:
+        pyplot.close(figure)
+        raise
+
+
+def label(name: object, knows: object = False) -> str:
+    """Keep a user's label short, and from being read as mathematics or hidden from a legend."""
+    escaped = marked(name, knows, _LONGEST).replace("$", r"\$")
+    return " " + escaped if escaped.startswith("_") else escaped
+
+
+def colour(number: int) -> str:
+    return COLOURS[number % len(COLOURS)]
+
+
+def line(number: int, name: object, knows: object = False) -> dict[str, Any]:
+    """Return the look of a rule or a model, which follows from its place. An oracle is dotted."""
+    dashes = ":" if knows else "--" if number // len(COLOURS) % 2 else "-"
+    return {"color": colour(number), "linestyle": dashes, "label": label(name, knows)}
+
+
+def reach(frame: pd.DataFrame, figure: str) -> Floats:
+    """Return how far each interval reaches below and above, or NaN where it has no bound."""
+    value, low, high = (frame[figure + end].to_numpy(float) for end in ("", "_low", "_high"))
+    sides = np.array([value - low, high - value])
+    return np.where(np.isfinite(sides), sides.clip(0), np.nan)
+
+
+def legend(ax: Axes, **options: Any) -> None:
+    """Put the legend above the axes, where it hides nothing."""
+    handles = options.pop("handles", None) or ax.get_legend_handles_labels()[0]
+    if handles:
+        longest = max(len(str(handle.get_label())) for handle in handles)
+        fitting = max(1, int(15 * ax.bbox.width / ax.figure.dpi) // (longest + 6))
+        place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": fitting}
+        spacing: dict[str, Any] = {"borderaxespad": 0.2, "columnspacing": 1.2, "handlelength": 1.6}
+        ax.legend(handles=handles, frameon=False, fontsize="small", **place | spacing | options)
+
+
+def name_rows(ax: Axes, names: list[str]) -> None:
+    """Label rows from the top down."""
+    ax.set_yticks(range(len(names)), names)
+    ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    ax.grid(False, axis="y")
