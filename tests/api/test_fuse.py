@@ -135,6 +135,22 @@ def test_whole_numbers_are_their_own_node_numbers(reports):
     assert run.table("channels").to_numpy().tolist() == [[0, "2412000000"]]
 
 
+@pytest.mark.parametrize("column", ["user", "center", "channel"])
+@pytest.mark.parametrize("slip", ["ROOF", "roof.", "\N{FULLWIDTH LATIN SMALL LETTER R}oof"])
+def test_a_name_typed_in_two_ways_is_one_name(reports, column, slip):
+    reports = reports.assign(center="roof", channel="roof")
+    clean = crn.fuse(reports, rules="ds", samples=50)
+    reports.loc[0, column] = slip
+    with pytest.warns(UserWarning, match="is read as 'roof'"):
+        assert_same(crn.fuse(reports, rules="ds", samples=50), clean, ["nodes", "decisions"])
+
+
+def test_names_that_look_alike_and_report_together_stay_apart(reports):
+    reports["user"], reports["center"] = np.tile([*"aAbB", "a."], 80), np.tile([*"hhHHH"], 80)
+    names = crn.fuse(reports, rules="ds", samples=50).table("nodes")["name"]
+    assert sorted(names) == sorted([*"aAbBhH", "a."])
+
+
 def test_the_truth_changes_no_decision(reports):
     known = crn.fuse(reports, samples=50)
     blind = crn.fuse(reports.drop(columns="pu_active"), samples=50)

@@ -1,13 +1,16 @@
 import contextlib
 import gzip
 import io
+import os
+import threading
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from pyarrow import feather, parquet
 
-from crnsim.sim import table_header, tables
+from crnsim.sim import limits, table_header, tables
 from crnsim.sim.errors import InputError
 
 KNOWN = "slot", "user", "power_db", "on"
@@ -46,6 +49,14 @@ def assert_clean(table):
         CLEAN.replace("\n1000", "\nslot,user,power_db,on\n1000"),
         CLEAN.replace("-1234.5,1", '"\N{MINUS SIGN}1,234.5",TRUE').replace("a,,0", "a,N/A,no"),
         "Power by slot, user and day\n\n" + CLEAN,
+        "```csv\n" + CLEAN + "```\n",
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("on\n", "on\n-,,dBm,\n"),
+        CLEAN.replace("on\n", "on\n[s],[-],[dBm],[-]\n"),
+        CLEAN.replace("-1234.5", "(1234.5)").replace("a,,", "a,#DIV/0!,"),
+        CLEAN.replace("-1234.5", "1234.5-").replace(",a,", ",a\0\0,"),
+        CLEAN.replace("999", "\N{FULLWIDTH DIGIT NINE}" * 3),
+        CLEAN.replace("\n", "\n,").replace("slot", "site,slot")[:-1] + "Total,3000,,,1\n",
         "slot;user;power_db;on\n999;b;-1.234,5;1,0\n1.000;a;;0\n1.001;b;-inf;\n",
     ],
 )
@@ -85,6 +96,13 @@ def test_ids_sort_as_numbers_only_if_all_are(read):
         ("slot,power_db\n1,2\n2,3,5\n", "line 3: '2,3,5' has 3 cells, and the header has 2"),
         ('slot,power_db\n1,"1,234"\n', "line 2, .* decimal comma or a thousands mark"),
         ("slot;power_db\n1;1,5\n2;2,5\n3;1.5\n", "line 4, .* another decimal mark"),
+        ("slot;power_db\n1;388\n2;1.295\n", "line 3, .* decimal point or a thousands mark"),
+        ("slot,power_db\n1,2\n2,10²\n", "'10²' is not a number"),
+        ("slot,Power (dB)\n1,about 5\n", r"line 2, column Power \(dB\): 'about 5'"),
+        pytest.param("slot," + "x" * (3 << 20), "line of over 1,048,576 bytes", id="long line"),
+        pytest.param('slot\n1\n"' + "2\n" * (2 << 20), "never closed", id="open quote"),
+        pytest.param("slot" + ",x" * 20_000, "over 20,000 columns", id="wide"),
+        (CLEAN.encode("utf-16-le"), "not UTF-8"),
         ("slot,Slot\n1,1\n", "two columns called 'slot'"),
         ("1,2\n3,4\n", "has no column 'slot'; its columns are: 1, 2"),
         ("slot,power_db", "has no rows"),
@@ -121,16 +139,86 @@ def test_limits(read, monkeypatch):
         read(gzip.compress(CLEAN.encode() * 100))
 
 
+def test_packed_files_are_refused_by_what_they_would_become(tmp_path, monkeypatch):
+    monkeypatch.setattr(table_header, "MAX_BYTES", 1 << 20)
+    word, codes = pa.array(["x" * 10_000]), np.zeros(200, np.int32)
+    coded = pa.table({"user": pa.DictionaryArray.from_arrays(codes, word)})
+    parquet.write_table(coded, tmp_path / "coded.parquet", store_schema=False)
+    feather.write_feather(coded, tmp_path / "coded.arrow")
+    feather.write_feather(pa.table({"unread": word.take(codes), "user": codes}), tmp_path / "lz4")
+    pd.DataFrame({"user": word.take(codes)}).to_csv(tmp_path / "a.zip")
+    for path in tmp_path.iterdir():
+        with pytest.raises(InputError, match="over 1,048,576 bytes"):
+            tables.read_table(path, KNOWN)
+
+
+def test_a_cap_on_memory_is_seen(read, monkeypatch):
+    monkeypatch.setattr(limits, "memory_bytes", limits.memory_bytes.__wrapped__)
+    monkeypatch.setattr("resource.getrlimit", lambda kind: (10_000, -1))
+    assert len(read(CLEAN)) == 3
+    with pytest.raises(InputError, match="too large for memory"):
+        read(CLEAN * 100)
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("power_db;x\n388;0,5\n1.295;1\n", [388, 1295]),
+        ("power_db;x\n388;0.5\n1.295;1\n", [388, 1.295]),
+        ("power_db;x\n-84.082;1\n1.295;1\n", [-84.082, 1.295]),
+        ('power_db,x\n388,0.5\n"1,295",1\n', [388, 1295]),
+        ('power_db,x\n388,"0,5"\n"1,295",1\n', [388, 1.295]),
+    ],
+)
+def test_other_columns_settle_a_mark(read, text, values):
+    assert list(read(text).numbers("power_db")) == values
+
+
+def test_a_last_row_called_total_goes_only_if_it_is_one(read):
+    assert len(read("user,power_db\na,1\nb,2\nTotal,3\n")) == 2
+    assert len(read("user,power_db\na,1\nb,2\nTotal,7\n")) == 3
+
+
+def test_a_first_row_of_gaps_is_not_one_of_units(read):
+    assert len(read("user,power_db\na,-\nb,2\n")) == len(read("slot,power_db\nNA,NA\n1,2\n")) == 2
+
+
+def test_an_accent_is_the_same_however_it_is_coded(read):
+    assert read("user\ncaf\xe9\ncafe\u0301\n").labels("user").names.to_pylist() == ["caf\xe9"]
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "frame"])
+def test_other_columns_are_kept_on_request(tmp_path, form):
+    source = frame = pd.DataFrame({"User": ["a", "b"], " Mast height": ["=1+1", "007"]})
+    if form != "frame":
+        getattr(frame, f"to_{form}")(source := tmp_path / "table", index=False)
+    cells = tables.read_table(source, KNOWN, others=True).cells.to_pydict()
+    assert cells == {"user": ["a", "b"], "Mast height": ["=1+1", "007"]}
+
+
+def test_a_pipe_is_read(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_text, args=[CLEAN], daemon=True).start()
+    assert_clean(tables.read_table(pipe, KNOWN))
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_damaged_text_gives_only_input_errors(read):
-    rng, marks, survived = np.random.default_rng(5), list(b'",;.\n\r\t -+e9\0\xff#'), 0
-    for _ in range(400):
-        damaged = np.frombuffer(CLEAN.encode(), np.uint8).copy()
-        damaged[rng.integers(len(damaged), size=2)] = rng.choice(marks, 2)
+@pytest.mark.parametrize("form", ["text", "gzip", "parquet", "arrow"])
+def test_damaged_files_give_only_input_errors(read, form, seed=5, rounds=150):
+    rng, survived, packed = np.random.default_rng(seed), 0, io.BytesIO()
+    marks = list(b'",;.\n\r\t -+e9\0\xff#()' if form == "text" else range(256))
+    frame = pd.read_csv(io.StringIO(CLEAN))
+    if form in ("parquet", "arrow"):
+        (frame.to_parquet if form == "parquet" else frame.to_feather)(packed)
+    else:
+        packed.write(CLEAN.encode() if form == "text" else gzip.compress(CLEAN.encode(), mtime=0))
+    for _ in range(rounds):
+        damaged, count = np.frombuffer(packed.getvalue(), np.uint8).copy(), rng.integers(1, 4)
+        damaged[rng.integers(len(damaged), size=count)] = rng.choice(marks, count)
         with contextlib.suppress(InputError):
             table = read(damaged.tobytes())
             readers = table.integers, table.labels, table.numbers, table.flags
             for column, reader in zip(KNOWN, readers, strict=True):
                 reader(table.require(column))
             survived += 1
-    assert 0 < survived < 400
+    assert 0 < survived < rounds

@@ -71,6 +71,16 @@ def test_a_feature_may_be_words():
     )
 
 
+def test_rows_of_units_and_totals_are_no_steps(trace, tmp_path):
+    head, body = trace.to_csv(index=False).split("\n", 1)
+    (tmp_path / "a.csv").write_text(f"{head}\ns,Mb/s,\n{body}Total,20540,\n")
+    read, given = (
+        crn.predict(source, column="rate_mb_s", models="last_value").table("predictions")
+        for source in (tmp_path / "a.csv", trace)
+    )
+    pd.testing.assert_frame_equal(read, given)
+
+
 def test_misspelt_numbers_are_not_taken_for_words(trace):
     with pytest.raises(crn.InputError, match="'-50 dBm' is not a number"):
         crn.predict(trace.assign(rssi="-50 dBm"), column="time", features="rssi")
