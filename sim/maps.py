@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
 
-from crnsim.sim.arrays import Array, Floats, Ints
+from crnsim.sim.arrays import Array, Bools, Floats, Ints
 
 #: Marker, colour and relative area, from the bottom layer up. Colour-blind readers can tell them.
 _LOOKS = {
@@ -31,6 +31,7 @@ def draw_map(
     *,
     colour: Floats | None = None,
     colour_label: str = "",
+    names: list[str] | None = None,
 ) -> None:
     """Draw nodes by role, and ``edges`` [edge, 2] between their rows. Positions are in metres.
 
@@ -44,7 +45,8 @@ def draw_map(
 
         places = place(places[:, 0], places[:, 1], edges)
         notes.append(f"{unplaced:,} of {len(role):,} nodes have no position, and are laid out")
-    in_km = len(role) > 0 and np.ptp(places, axis=0).max() >= 5000
+    core = _core(places)
+    in_km = len(role) > 0 and np.ptp(places[core], axis=0).max() >= 5000
     places /= 1000 if in_km else 1
 
     shown, links = _some(len(role), _MOST_NODES), edges[_some(len(edges), _MOST_LINKS)]
@@ -75,6 +77,14 @@ def draw_map(
     if len(links) < len(edges):
         notes.append(f"A random {len(links):,} of {len(edges):,} links are drawn")
 
+    for name, spot in zip(names or [], places, strict=False):
+        style = {"textcoords": "offset points", "size": "x-small", "parse_math": False}
+        ax.annotate(name, tuple(spot), (4, 3), **style)
+    if not core.all():
+        ax.dataLim.set_points(np.array([places[core].min(axis=0), places[core].max(axis=0)]))
+        ax.autoscale_view()
+        notes.append(f"The view is not widened for {(~core).sum():,} outlying nodes")
+
     ax.set_aspect("equal", adjustable="datalim")
     unit = "km" if in_km else "m"
     if unplaced == len(role):
@@ -89,6 +99,15 @@ def draw_map(
         ax.text(0.01, 0.015, "\n".join(notes), transform=ax.transAxes, size="x-small", bbox=box)
     if scale is not None:
         ax.figure.colorbar(scale, ax=ax).set_label(colour_label, parse_math=False)
+
+
+def _core(places: Floats) -> Bools:
+    """Mark all the nodes, unless a few lie so far out that the rest would be one blot."""
+    if len(places) < 40:
+        return np.ones(len(places), bool)
+    reach = np.abs(places - np.median(places, axis=0)).max(axis=1)
+    most = np.quantile(reach, 0.9)
+    return np.asarray(reach <= (2 * most if reach.max() > 5 * most > 0 else np.inf))
 
 
 def _some(count: int, most: int) -> Ints:

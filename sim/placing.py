@@ -12,6 +12,7 @@ from crnsim.sim.arrays import Floats, Ints, split_by
 HOP_M = 100.0
 # Parts are straightened, largest first, until the squares of their sizes add up to this.
 _MOST_PAIRS, _MOST_PARTS = 100_000, 30
+_STEPS = 150
 _GOLDEN_TURN = np.pi * (3 - np.sqrt(5))
 
 
@@ -76,19 +77,24 @@ def _laid_out(links: Any) -> Floats:
 
 
 def _straighten(places: Floats, links: Any, part: Ints) -> None:
-    import networkx as nx
+    """Move nodes until distances match hops, by stress majorization.
 
+    networkx's layouts are slower, and end elsewhere on another BLAS, as would a run.
+    """
     size = np.bincount(part)
     small = np.flatnonzero((size > 2) & (size**2 <= _MOST_PAIRS))
     small = small[np.argsort(-size[small], kind="stable")][:_MOST_PARTS]
     among = np.flatnonzero(np.isin(part, small[np.cumsum(size[small] ** 2) <= _MOST_PAIRS]))
     for rows in split_by(part[among]).values():
         members = among[rows]
-        graph = nx.from_scipy_sparse_array(links[members][:, members])
-        start: Any = dict(enumerate(places[members]))
-        found = np.array(list(nx.kamada_kawai_layout(graph, pos=start, weight=None).values()))
-        a, b = np.array(graph.edges).T
-        places[members] = found / np.hypot(*(found[a] - found[b]).T).mean()
+        hops = csgraph.shortest_path(links[members][:, members], unweighted=True)
+        np.fill_diagonal(hops, np.inf)
+        pull, weight, spots = 1 / hops, hops**-2.0, places[members] @ [1, 1j]
+        for _ in range(_STEPS):
+            apart = spots[:, None] - spots
+            wanted = weight * spots + pull / (np.abs(apart) + 1e-9) * apart
+            spots = 0.1 * spots + 0.9 * wanted.sum(axis=1) / weight.sum(axis=1)
+        places[members] = np.column_stack((spots.real, spots.imag))
 
 
 def _packed(places: Floats, part: Ints, count: int) -> Floats:

@@ -8,10 +8,9 @@ from pydantic import Field, model_validator
 
 from crnsim.sim.arrays import Floats, Ints
 from crnsim.sim.draws import fixed_uniform
-from crnsim.sim.errors import InputError
 from crnsim.sim.params import Decibels, Metres
 from crnsim.topologies.network import NONE, Network, Role
-from crnsim.topologies.topology import Count, Tiers, Topology, tiers
+from crnsim.topologies.topology import Count, Tiers, Topology, drawn_snr_db, require_span, tiers
 
 
 class Cells(Topology):
@@ -35,9 +34,7 @@ class Cells(Topology):
 
     @model_validator(mode="after")
     def _is_a_range(self) -> Self:
-        span = self.snr_db
-        if isinstance(span, list) and (len(span) != 2 or span[0] > span[1]):
-            raise InputError(f"must be one number or [lowest, highest], got {span}", "snr_db")
+        require_span(self.snr_db)
         return self
 
     def size(self, channels: int) -> tuple[int, float]:
@@ -59,8 +56,7 @@ class Cells(Topology):
         network.x = 3 * self.radius_m * column + radius * np.cos(angle)
         network.y = 3 * self.radius_m * row + radius * np.sin(angle)
 
-        low, high = np.broadcast_to(self.snr_db, 2)
-        network.snr_db[users] = low + (high - low) * fixed_uniform(seed, "snr", users)
+        network.snr_db[users] = drawn_snr_db(self.snr_db, seed, users)
         network.center[users] = center[users]
         network.channel[network.having(Role.PRIMARY)] = np.tile(np.arange(channels), self.cells)
         if self.heads:
@@ -68,7 +64,7 @@ class Cells(Topology):
         # A primary is joined to its cell's center, and every other node to the one it reports to.
         upper = network.center.copy()
         upper[network.having(Role.PRIMARY)] = center[network.having(Role.PRIMARY)]
-        edges = np.column_stack((upper, np.arange(len(network))))[upper != NONE]
+        edges = np.sort(np.column_stack((upper, np.arange(len(network))))[upper != NONE])
         network.edges = np.vstack((edges, self._links(network, users)), dtype=np.int32)
         return network
 

@@ -5,24 +5,35 @@ import functools
 import hashlib
 import math
 import numbers
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, cast
 
 import networkx as nx
 import numpy as np
 
+from crnsim.sim.arrays import Floats, Ints
 from crnsim.sim.errors import InputError, unknown
+from crnsim.sim.params import Params
 from crnsim.topologies.network import NONE, ROLE_NAMES, USERS, Network, Role
+from crnsim.topologies.positions import in_degrees, locate
+from crnsim.topologies.topology import Topology
 
-_ATTRIBUTES = "pos", "channel", "power_dbm", "snr_db", "attack", "parent"
+_ATTRIBUTES = "pos", "channel", "power_dbm", "snr_db", "attack", "parent", "reports_to"
 _ROLES = dict(zip(ROLE_NAMES, Role, strict=True))
+_UPWARDS: dict[str, tuple[tuple[Role, ...], str]] = {
+    "parent": (
+        (Role.FUSION,),
+        "only a fusion center can have one; join a user to its center by an edge",
+    ),
+    "reports_to": (USERS, "only a user can have one; give a center a parent"),
+}
 
 
 def from_graph(graph: "nx.Graph[Any]", channels: int) -> Network:
     """Check a graph and return its columns. Nodes are numbered in the graph's order."""
-    if not len(graph):
-        raise InputError("the graph has no nodes")
-    nodes = graph.nodes(data=True)
+    nodes = require_graph(graph).nodes(data=True)
     network = Network.blank(np.array([_role(name, data) for name, data in nodes]))
     network.names, network.attacks = (
         [str(name).encode(errors="replace").decode() for name in graph],
@@ -34,17 +45,80 @@ def from_graph(graph: "nx.Graph[Any]", channels: int) -> Network:
         except InputError as error:
             raise InputError(f"node {name!r}: {error}") from None
     number = {name: node for node, name in enumerate(graph)}
-    ends = np.fromiter((number[end] for edge in graph.edges() for end in edge), np.int64)
-    low, high = np.sort(ends.reshape(-1, 2), axis=1).T
+    low, high = np.sort(edge_rows(graph), axis=1).T
     loss = np.array([_loss(a, b, value) for a, b, value in graph.edges(data="loss", default=0)])
     pairs, loss = (low * len(graph) + high)[low != high], loss[low != high]
     order = np.lexsort((loss, pairs))  # Of repeated edges, the best is kept.
     distinct, first = np.unique(pairs[order], return_index=True)
     network.edge_loss = loss[order[first]] if loss.any() else None
     network.edges = np.column_stack(np.divmod(distinct, len(graph))).astype(np.int32)
+    _follow_attributes(network, nodes, number)
     _choose_centers(network)
-    _choose_parents(network, nodes, number)
     return network
+
+
+def require_graph(graph: Any) -> "nx.Graph[Any]":
+    if not isinstance(graph, nx.Graph):
+        raise InputError(f"expected a networkx graph, got {type(graph).__name__}")
+    if not len(graph):
+        raise InputError("the graph has no nodes")
+    return graph
+
+
+def graph_of(topology: Any, seed: int, channels: int) -> "nx.Graph[Any]":
+    """Return a graph as it is, or that of a generator, or of a scenario under its own seed."""
+    if isinstance(topology, Params) and hasattr(topology, "topology"):
+        topology, seed, channels = (
+            getattr(topology, key) for key in ("topology", "seed", "channels")
+        )
+    if isinstance(topology, Topology):
+        return topology.graph(seed, channels)
+    return located(require_graph(topology))
+
+
+def located(graph: "nx.Graph[Any]") -> "nx.Graph[Any]":
+    """Return the graph or, if its only positions are in degrees, a copy that has them in metres."""
+    nodes = [data for _, data in graph.nodes(data=True)]
+    if any("pos" in data or "x" in data for data in nodes) or not any(map(in_degrees, nodes)):
+        return graph
+    graph, names = graph.copy(), list(graph)
+    nodes = [data for _, data in graph.nodes(data=True)]
+    locate(nodes, None, False, "the graph", lambda row: f"node {names[row]!r}")
+    return graph
+
+
+def edge_rows(graph: "nx.Graph[Any]") -> Ints:
+    """Return the ends of each edge [edge, 2], by their places in the graph's order."""
+    number = {name: node for node, name in enumerate(graph)}
+    ends = np.fromiter((number[end] for edge in graph.edges() for end in edge), np.int64)
+    return ends.reshape(-1, 2)
+
+
+def places_of(graph: "nx.Graph[Any]") -> Floats:
+    """Return the positions [node, 2], with NaN for a node that has none."""
+    places = []
+    for name, data in graph.nodes(data=True):
+        try:
+            places.append(_position(data))
+        except InputError as error:
+            raise InputError(f"node {name!r}: {error}") from None
+    return np.array(places)
+
+
+def role_in(data: Mapping[str, Any]) -> str | None:
+    """Return a node's role, if it has one of crnsim's."""
+    return role if (role := str(data.get("role")).lower()) in _ROLES else None
+
+
+def _position(data: Mapping[str, Any]) -> tuple[float, float]:
+    position = data.get("pos", (data["x"], data["y"]) if "x" in data and "y" in data else None)
+    if position is None:
+        return math.nan, math.nan
+    try:
+        x, y = position
+    except (TypeError, ValueError):
+        raise InputError(f"must be (x, y) in metres, got {position!r}", "pos") from None
+    return _number(x, "pos", 1e9), _number(y, "pos", 1e9)
 
 
 def _role(name: Hashable, data: Mapping[str, Any]) -> Role:
@@ -72,7 +146,7 @@ def _loss(a: Hashable, b: Hashable, value: Any) -> float:
 
 
 @functools.lru_cache(1024)
-def _misspelt(key: Hashable) -> str | None:
+def misspelt(key: Hashable) -> str | None:
     """Graphs may carry any attributes, but one that is nearly ours would silently do nothing."""
     word = str(key).lower()
     near = difflib.get_close_matches(word, _ATTRIBUTES, 1, cutoff=0.88)
@@ -82,15 +156,9 @@ def _misspelt(key: Hashable) -> str | None:
 
 def _read_node(network: Network, node: int, data: Mapping[str, Any], channels: int) -> None:
     for key in data:
-        if (meant := _misspelt(key)) and meant not in data:
+        if (meant := misspelt(key)) and meant not in data:
             raise InputError(f"has the attribute {key!r}; did you mean {meant!r}?")
-    position = data.get("pos", (data["x"], data["y"]) if "x" in data and "y" in data else None)
-    if position is not None:
-        try:
-            x, y = position
-        except (TypeError, ValueError):
-            raise InputError(f"must be (x, y) in metres, got {position!r}", "pos") from None
-        network.x[node], network.y[node] = _number(x, "pos", 1e9), _number(y, "pos", 1e9)
+    network.x[node], network.y[node] = _position(data)
     if network.role[node] == Role.PRIMARY:
         channel = data.get("channel", 0)
         if not isinstance(channel, numbers.Real) or channel not in range(channels):
@@ -112,15 +180,17 @@ def _read_node(network: Network, node: int, data: Mapping[str, Any], channels: i
 
 
 def _choose_centers(network: Network) -> None:
-    """A user reports over its edge to a center; with several or none, to the nearest."""
+    """A user that names none reports over its edge; with several or none, to the nearest."""
     user, center = network.joined(USERS, (Role.FUSION,))
+    user, center = user[(unsaid := network.center[user] == NONE)], center[unsaid]
     distance = np.hypot(network.x[user] - network.x[center], network.y[user] - network.y[center])
     undecided = user[np.isnan(distance) & (np.bincount(user)[user] > 1)]
     order = np.lexsort((center, distance, user))
     attached, nearest = np.unique(user[order], return_index=True)
     network.center[attached] = center[order[nearest]]
 
-    centers, loose = network.having(Role.FUSION), np.setdiff1d(network.users(), attached)
+    centers, users = network.having(Role.FUSION), network.users()
+    loose = users[network.center[users] == NONE]
     if len(centers) > 1 and len(loose):
         unplaced = np.isnan(network.x[loose]) | np.isnan(network.x[centers]).any()
         undecided = np.concatenate((undecided, loose[unplaced]))
@@ -133,22 +203,23 @@ def _choose_centers(network: Network) -> None:
         network.report_to_nearest(loose)
 
 
-def _choose_parents(
+def _follow_attributes(
     network: Network, nodes: Iterable[tuple[Any, Mapping[str, Any]]], number: Mapping[Any, int]
 ) -> None:
     for node, (name, data) in enumerate(nodes):
-        if (parent := data.get("parent")) is None:
-            continue
-        if network.role[node] != Role.FUSION:
-            problem = "only a fusion center can have one; join a user to its center by an edge"
-        elif not isinstance(parent, Hashable) or parent not in number:
-            problem = f"there is no node {parent!r}"
-        elif network.role[number[parent]] != Role.FUSION:
-            problem = f"{parent!r} is not a fusion center"
-        else:
-            network.center[node] = number[parent]
-            continue
-        raise InputError(f"node {name!r}: parent: {problem}")
+        for key, (roles, misplaced) in _UPWARDS.items():
+            if (above := data.get(key)) is None:
+                continue
+            if network.role[node] not in roles:
+                problem = misplaced
+            elif not isinstance(above, Hashable) or above not in number:
+                problem = f"there is no node {above!r}"
+            elif network.role[number[above]] != Role.FUSION:
+                problem = f"{above!r} is not a fusion center"
+            else:
+                network.center[node] = number[above]
+                continue
+            raise InputError(f"node {name!r}: {key}: {problem}")
     roots = network.roots()
     if len(circling := roots[network.center[roots] != NONE]):
         raise InputError(f"node {network.name(circling[0])!r}: parent: it is its own ancestor")
@@ -157,6 +228,11 @@ def _choose_parents(
 def to_graph(network: Network) -> "nx.Graph[Any]":
     """Return a graph from which ``from_graph`` gives the same network."""
     graph: nx.Graph[Any] = nx.Graph()
+    names: Sequence[Any] = network.names or range(len(network))
+    # A user says whom it reports to only where its edges and its position would not.
+    implied = replace(network, center=np.full(len(network), NONE))
+    with suppress(InputError):
+        _choose_centers(implied)
     for node, role in enumerate(network.role.tolist()):
         data: dict[str, Any] = {"role": ROLE_NAMES[role]}
         if not math.isnan(network.x[node]):
@@ -166,14 +242,17 @@ def to_graph(network: Network) -> "nx.Graph[Any]":
         if network.channel[node] != NONE:
             data["channel"] = int(network.channel[node])
             data["power_dbm"] = float(network.power_dbm[node])
-        if role == Role.FUSION and network.center[node] != NONE:
-            data["parent"] = int(network.center[node])
-        graph.add_node(node, **data)
-    graph.add_edges_from(network.edges.tolist())
-    if (network.center[network.having(Role.FUSION)] != NONE).any():
-        # Or a user would report to a parent that stands nearer than its own center.
-        users = network.users()
-        graph.add_edges_from(np.column_stack((users, network.center[users])).tolist())
+        if (center := int(network.center[node])) not in (NONE, implied.center[node]):
+            data["parent" if role == Role.FUSION else "reports_to"] = names[center]
+        if network.attacks and node in network.attacks:
+            data["attack"] = network.attacks[node]
+        graph.add_node(names[node], **data)
+    edges = [(names[a], names[b]) for a, b in network.edges.tolist()]
+    graph.add_edges_from(edges)
+    if network.edge_loss is not None:
+        nx.set_edge_attributes(
+            graph, dict(zip(edges, network.edge_loss.tolist(), strict=True)), "loss"
+        )
     return graph
 
 

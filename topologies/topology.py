@@ -3,8 +3,12 @@
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Annotated, Any
 
+import numpy as np
 from pydantic import Field
 
+from crnsim.sim.arrays import Floats, Ints
+from crnsim.sim.draws import fixed_uniform
+from crnsim.sim.errors import InputError
 from crnsim.sim.limits import require_memory
 from crnsim.sim.params import Component
 from crnsim.topologies.network import Network
@@ -20,6 +24,17 @@ _BYTES_A_NODE, _BYTES_AN_EDGE = 200, 40
 def tiers(counts: int | list[int]) -> list[int]:
     """Return the number of centers in each tier, given one tier's, or 0 for none, or a list."""
     return counts if isinstance(counts, list) else [counts] * (counts > 0)
+
+
+def require_span(snr_db: float | list[float] | None) -> None:
+    if isinstance(snr_db, list) and (len(snr_db) != 2 or snr_db[0] > snr_db[1]):
+        raise InputError(f"must be one number or [lowest, highest], got {snr_db}", "snr_db")
+
+
+def drawn_snr_db(span: float | list[float], seed: int, users: Ints) -> Floats:
+    """Return each user's mean SNR, given one number or a range."""
+    low, high = np.broadcast_to(span, 2)
+    return np.asarray(low + (high - low) * fixed_uniform(seed, "snr", users))
 
 
 class Topology(Component):
