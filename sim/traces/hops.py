@@ -6,7 +6,7 @@ import numpy as np
 
 from crnsim.sim.arrays import Array, Bools, Floats, Ints, bounds_of, owners
 
-_MOST_SPARE = 3  # rtl_power's repeated value, and up to two bins more than a cropped hop states
+MOST_SPARE = 3  # rtl_power's repeated value, and up to two bins more than a cropped hop states
 
 
 class Bins(NamedTuple):
@@ -15,8 +15,7 @@ class Bins(NamedTuple):
     count: Ints
     first_hz: Floats
     width_hz: Floats
-    #: The most values that a row of the hop can rightly have.
-    most: Floats
+    steps: Floats  # between its stated ends
 
     def frequencies(self, hops: Ints) -> tuple[Floats, Floats]:
         """Return the frequency and the width of every bin of some hops."""
@@ -31,13 +30,13 @@ def bins_of(low: Floats, high: Floats, step: Floats, values: Ints) -> Bins:
     stated = (high - low) / step
     # Steps are printed to 0.01 Hz and ends to 1 Hz, which blurs the count of very narrow bins.
     blur = (stated * 0.005 + 2) / step
-    blurred = (blur >= 0.5) & (np.abs(values - stated) <= blur + _MOST_SPARE) & (values > 2)
+    blurred = (blur >= 0.5) & (np.abs(values - stated) <= blur + MOST_SPARE) & (values > 2)
     steps = np.where(blurred, values - values % 2, np.maximum(np.rint(stated), 1))
     # Only rtl_power writes more values than steps. Its last is a repeat, and the others lie
     # evenly about the middle of the hop.
     count, width = np.maximum(values - 1, steps), (high - low) / steps
     first = low - (count - steps) / 2 * width
-    return Bins(count.astype(np.int64), first, width, steps + _MOST_SPARE)
+    return Bins(count.astype(np.int64), first, width, steps)
 
 
 def sweep_starts(hop: Ints, low: Floats, stamp: Array) -> Bools:

@@ -26,7 +26,7 @@ HEAD = 6
 _BATCH_BYTES = 1 << 20
 _MOST_TITLES = 1000
 _MARK = "\x1f"  # stands for the separator in lines that had quotes
-_ROW_START = re.compile(r"(?=\d{4}-\d\d-\d\d, ?\d\d:)")
+_STAMP = r"\d{4}-\d\d-\d\d, ?\d\d:\d\d:\d\d[.,]"
 _FIRST_ROW = re.compile(
     r'(?:"[^"]{1,40}"|[^#,;|\t]{1,40})([,;|\t])[ "]{0,9}\d\d?:\d(?:.{0,40}?\1){5}'
 )
@@ -41,7 +41,9 @@ class Lines(NamedTuple):
     numbers: Ints  # of their lines, from 1
     unended: Bools  # whether each lacks its line end, and so may be cut short
     separator: str
+    # Whether any cell may hold one. Both are rare, and slow to look for cell by cell.
     has_hashes: bool
+    has_commas: bool
 
 
 def read_lines(path: Path) -> Iterator[Lines]:
@@ -60,8 +62,7 @@ def read_lines(path: Path) -> Iterator[Lines]:
         if not len(lines):
             continue
         unended, mark = np.zeros(len(lines), bool), separator
-        colons = np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord(":"))
-        if colons > 2 * len(lines) or not text.endswith("\n"):
+        if not text.endswith("\n") or _may_be_glued(text, lines):
             lines, origin, unended = _unglued(lines.to_pylist(), text.endswith("\n"))
             numbers = numbers[origin]
         if '"' in text:
@@ -69,7 +70,8 @@ def read_lines(path: Path) -> Iterator[Lines]:
         rows = np.asarray(pc.match_substring_regex(lines, _ROW.format(mark)))
         if rows.any():
             cells = pc.split_pattern(lines if rows.all() else lines.filter(rows), mark)
-            yield Lines(cells, numbers[rows], unended[rows], separator, "#" in text)
+            signs = "#" in text, mark != "," and "," in text
+            yield Lines(cells, numbers[rows], unended[rows], separator, *signs)
     if not separator:
         wanted = "CSV in UTF-8, plain or packed by gzip, bzip2, xz or zstd"
         problem = f"has no rows of {LAYOUT}; it must be {wanted}" if seen else "is empty"
@@ -102,11 +104,18 @@ def _first_row(lines: list[str]) -> tuple[int, str]:
     return len(lines), ""
 
 
+def _may_be_glued(text: str, lines: pa.Array) -> bool:
+    """Whether a line may hold a second row. To search every line would take a third of the time."""
+    colons = np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord(":"))
+    early = pc.match_substring_regex(lines, "^.{1,15}" + _STAMP)
+    return bool(colons > 2 * len(lines) or pc.any(early).as_py())
+
+
 def _unglued(lines: list[str], ended: bool) -> tuple[pa.Array, list[int], Bools]:
     """Part the rows that share a line, as they do where a file was cut off and then added to."""
     rows, origin, unended = [], [], []
     for place, line in enumerate(lines):
-        pieces = _ROW_START.split(line) if line.count(":") > 2 and line[0] != "#" else [line]
+        pieces = [line] if line.startswith("#") else re.split(f"(?={_STAMP})", line)
         for left, piece in zip(range(len(pieces) - 1, -1, -1), pieces, strict=True):
             unended.append(left > 0 or not ended)
             rows.append(_without_stump(piece) if unended[-1] else piece)

@@ -42,7 +42,7 @@ def occupancy(
     first = np.arange(power.shape[1])
     end = first + 1
     if bands_hz is not None:
-        bands = as_bands(bands_hz)
+        bands = as_bands(bands_hz, "bands_hz")
         first, end = _bins_in(bands, _hertz(frame))
         columns = pd.IntervalIndex.from_arrays(*bands.T, closed="left", name="band_hz")
         power = np.column_stack(
@@ -61,16 +61,16 @@ def occupancy(
     return pd.DataFrame(busy, frame.index, columns, copy=False)
 
 
-def as_bands(value: Any) -> Floats:
+def as_bands(value: Any, key: str = "") -> Floats:
     """Return pairs of frequencies, shaped [band, 2]. A single pair is one band."""
     try:
         bands = np.array(value, float, ndmin=2)
     except (TypeError, ValueError, OverflowError):
         bands = np.empty(0)
     if bands.shape[1:] != (2,) or not bands.size or not np.isfinite(bands).all():
-        raise InputError("must be pairs of frequencies, as in [[88e6, 88.2e6], [90e6, 90.2e6]]")
+        raise InputError("must be pairs of frequencies, as in [[88e6, 89e6], [90e6, 91e6]]", key)
     if (backwards := bands[:, 0] >= bands[:, 1]).any():
-        raise InputError(f"the band {_shown(bands[backwards][0])} must have its low end first")
+        raise InputError(f"the band {_shown(bands[backwards][0])} must have its low end first", key)
     return bands
 
 

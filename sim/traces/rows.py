@@ -1,5 +1,6 @@
 """The rows of a sweep file as numbers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,14 +12,14 @@ import pyarrow.compute as pc
 from crnsim.sim.arrays import Bools, Floats, Ints, bounds_of
 from crnsim.sim.errors import InputError
 from crnsim.sim.table_cells import Table
+from crnsim.sim.table_numbers import decimal_mark
 from crnsim.sim.traces.lines import HEAD, LAYOUT, Lines
 from crnsim.sim.traces.stamps import microseconds
 
 MAX_HOPS = 200_000
 
 _HIGHEST_HZ = 1e13
-# What Windows prints for an infinity or a NaN, and what Excel makes of -inf.
-_NO_READING = r"^([+-]?1[.,]#\w*|#NAME\?)$"
+_NO_READING = r"^[+-]?1[.,]#\w*$"  # what old Windows builds print for an infinity or a NaN
 
 
 class Rows(NamedTuple):
@@ -69,7 +70,8 @@ class RowParser:
         is_value = np.ones(len(flat), bool)
         is_value[starts[:, None] + np.arange(HEAD)] = False
         values, filled = self._values(flat.filter(is_value), sizes, line, lines)
-        hop = self._hops(tuning, line, lines.separator)
+        decimal = decimal_mark(flat[2 : HEAD + min(sizes[0], 20)].to_pylist())
+        hop = self._hops(tuning, line, lines.separator, decimal)
         return Rows(line, hop, date[coded.indices], time_us, sizes, filled, unended, values)
 
     def _values(self, text: pa.Array, sizes: Ints, line: Ints, lines: Lines) -> tuple[Floats, Ints]:
@@ -79,26 +81,24 @@ class RowParser:
             filled = np.maximum(ends - bounds[:-1], 0).astype(sizes.dtype)
         if lines.has_hashes:
             empty |= np.asarray(pc.match_substring_regex(text, _NO_READING))
-        table = Table(
-            self.name,
-            pa.table({"dB": pc.if_else(empty, None, text) if empty.any() else text}),
-            ["dB"],
-            lambda cell: f"line {line[bounds.searchsorted(cell, 'right') - 1]}",
-            lines.separator,
-        )
+        if empty.any():
+            text = pc.if_else(empty, None, text)
+        if lines.has_commas:  # No level in dB has thousands.
+            text = pc.replace_substring(text, ",", ".")
+        table = self._table({"dB": text}, lambda cell: line[bounds.searchsorted(cell, "right") - 1])
         with np.errstate(over="ignore"):
             values = table.numbers("dB").astype(np.float32)
         values[np.isinf(values)] = np.nan
         return values, filled
 
-    def _hops(self, tuning: list[pa.Array], line: Ints, separator: str) -> Ints:
+    def _hops(self, tuning: list[pa.Array], line: Ints, separator: str, decimal: str) -> Ints:
         codes = np.zeros(len(line), np.int64)
         for column in tuning:
             codes = codes * len(line) + np.asarray(column.dictionary_encode().indices)
         codes = pd.factorize(codes)[0]
         first, names = _firsts(codes), ["hz_low", "hz_high", "step"]
-        cells = pa.table(tuning, names).take(first)
-        table = Table(self.name, cells, names, lambda row: f"line {line[first[row]]}", separator)
+        cells = {name: column.take(first) for name, column in zip(names, tuning, strict=True)}
+        table = self._table(cells, lambda row: line[first[row]], separator, decimal)
         low, high, step = numbers = [table.numbers(name) for name in names]
         for name, values in zip(names, numbers, strict=True):
             table.refuse(~(np.abs(values) < _HIGHEST_HZ), name, "is not a frequency in Hz")
@@ -106,6 +106,12 @@ class RowParser:
         table.refuse(step < 0.01, "step", "is too small for the width of a bin in Hz")
         hops = list(map(tuple, np.column_stack(numbers).round(2).tolist()))
         return np.asarray(self._numbered(self.hops, hops, line[first], "hops")[codes])
+
+    def _table(self, cells: dict[str, Any], line_of: Callable[[int], Any], *marks: str) -> Table:
+        header, places = list(cells), {name: place for place, name in enumerate(cells)}
+        return Table(
+            self.name, pa.table(cells), header, places, lambda row: f"line {line_of(row)}", *marks
+        )
 
     def _numbered(
         self, known: dict[Any, tuple[int, int]], keys: list[Any], line: Ints, what: str

@@ -8,7 +8,7 @@ import pandas as pd
 from crnsim.sim.arrays import Floats, Ints, bounds_of
 from crnsim.sim.errors import InputError
 from crnsim.sim.limits import require_memory
-from crnsim.sim.traces.hops import Bins, bins_of, sweep_starts
+from crnsim.sim.traces.hops import MOST_SPARE, Bins, bins_of, sweep_starts
 from crnsim.sim.traces.lines import LAYOUT, read_lines
 from crnsim.sim.traces.rows import RowParser, Rows
 from crnsim.sim.traces.source import as_path, within_memory
@@ -78,17 +78,21 @@ def _longest(batches: list[Rows], hops: int) -> Ints:
 
 
 def _check_counts(rows: Rows, bins: Bins, parser: RowParser) -> None:
-    count, most = bins.count[rows.hop], bins.most[rows.hop]
+    count, steps = bins.count[rows.hop], bins.steps[rows.hop]
     # One overlong row makes the others of its hop look short.
-    short = (rows.sizes < count) & (count < most) & ~rows.unended
-    if (wrong := short | (rows.filled > most)).any():
+    short = (rows.sizes < count) & (count < steps + MOST_SPARE) & ~rows.unended
+    last = bounds_of(rows.sizes)[:-1] + np.maximum(rows.filled, 1) - 1
+    with np.errstate(over="ignore"):
+        doubled = (rows.filled > 2 * steps) & (abs(rows.values[last] - rows.values[last - 1]) > 0.1)
+    if (wrong := short | doubled | (rows.filled > steps + MOST_SPARE)).any():
         row = wrong.argmax()
         low, high, step = list(parser.hops)[rows.hop[row]]
         problem = (
             f"has {rows.filled[row]:,} values, but {low:.12g} to {high:.12g} Hz in steps of "
             f"{step:.12g} Hz makes {(high - low) / step:,.0f} bins"
         )
-        raise InputError(problem, parser.at(rows.line[row]))
+        hint = "; decimal commas need another separator" if doubled[row] else ""
+        raise InputError(problem + hint, parser.at(rows.line[row]))
 
 
 def _fill(table: Floats, batches: list[Rows], sweep: Ints, columns: Ints, counts: Ints) -> None:
