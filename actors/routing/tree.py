@@ -80,7 +80,7 @@ class DecisionTree(Etx):
         memory["hops"] += 1
         if memory["hops"] % self.refit_hops == 0:
             memory["tree"] = self._grow(memory["examples"])
-            self._update(node, sorted(memory["table"]))
+            self.reprice(node)
 
     def _grow(self, examples: list[list[float]]) -> list[tuple[Any, ...]]:
         """Return a tree as plain data: each node's feature, threshold, children and value."""

@@ -21,6 +21,8 @@ class DistanceVector(Router):
 
     ``memory["heard"]`` holds, by neighbour, when its last advert came, its number, a bit for each
     recent advert that arrived, its ``local`` facts, and its table of (cost, hops, path).
+    ``memory["costs"]`` holds each link's cost, renewed by that neighbour's adverts and by the
+    node's own periodic ones.
     """
 
     advert_s: float = Field(default=2, gt=0, le=1e6, description="Between a node's adverts")
@@ -41,7 +43,7 @@ class DistanceVector(Router):
         return link + onward
 
     def start(self, node: Node) -> None:
-        node.memory |= {"heard": {}, "table": {}, "adverts": 0, "due": False}
+        node.memory |= {"heard": {}, "costs": {}, "table": {}, "adverts": 0, "due": False}
         if node.is_destination:
             node.memory["table"][node.id] = (0.0, 0, ())
             self._trigger(node)
@@ -50,7 +52,7 @@ class DistanceVector(Router):
     def next_hop(self, node: Node, packet: Packet) -> int | None:
         entry = node.memory["table"].get(packet.destination)
         if node.lures:  # Its table is a lie, and its own packets need a true way.
-            entry = self._best(node, packet.destination, self._links(node))
+            entry = self._best(node, packet.destination, node.memory["costs"])
         return entry[2][0] if entry else None
 
     def acknowledge(self, node: Node, packet: Packet) -> Any:
@@ -60,7 +62,7 @@ class DistanceVector(Router):
         heard, goal = node.memory["heard"].get(neighbour), packet.destination
         if heard and heard[4].get(goal, ()) != note:
             node.memory["heard"][neighbour] = (*heard[:4], heard[4] | {goal: note})
-            self._update(node, [goal])
+            self._update(node, [goal], neighbour)
 
     def on_timer(self, node: Node, tag: Any) -> None:
         memory = node.memory
@@ -69,6 +71,7 @@ class DistanceVector(Router):
             oldest = node.now - self.silence_adverts * self.advert_s
             for neighbour in [n for n, heard in memory["heard"].items() if heard[0] < oldest]:
                 self.on_link_broken(node, neighbour)
+            self.reprice(node)
         else:
             memory["due"] = False
         if node.notices:  # The last advert is still waiting for a channel.
@@ -88,48 +91,66 @@ class DistanceVector(Router):
         if arrived >> _ADVERTS_REMEMBERED:
             arrived = arrived % (1 << _ADVERTS_REMEMBERED) | 1 << _ADVERTS_REMEMBERED
         node.memory["heard"][sender] = (node.now, number, arrived, facts, table)
-        self._update(node, sorted({*table, *old}))
+        costs, cost = node.memory["costs"], self.link_cost(node, sender, facts)
+        changed = table.keys() | old.keys()
+        if cost == costs.get(sender) and not node.lures:
+            changed = {goal for goal in changed if table.get(goal) != old.get(goal)}
+        costs[sender] = cost
+        self._update(node, sorted(changed), sender)
 
     def on_link_broken(self, node: Node, neighbour: int) -> None:
         if heard := node.memory["heard"].pop(neighbour, None):
-            self._update(node, heard[4])
+            del node.memory["costs"][neighbour]
+            self._update(node, sorted(heard[4]), neighbour)
+
+    def reprice(self, node: Node) -> None:
+        """Ask again for the cost of every link, as what the node itself knows may have changed."""
+        memory = node.memory
+        costs = {n: self.link_cost(node, n, heard[3]) for n, heard in memory["heard"].items()}
+        if costs != memory["costs"]:
+            memory["costs"] = costs
+            self._update(node, sorted(memory["table"]))
 
     def arrived_share(self, node: Node, neighbour: int) -> float:
         """Return the share of a neighbour's recent adverts that arrived."""
         arrived: int = node.memory["heard"][neighbour][2]
         return (arrived.bit_count() - 1) / (arrived.bit_length() - 1)
 
-    def _links(self, node: Node) -> list[tuple[int, float, Any]]:
-        return [
-            (neighbour, self.link_cost(node, neighbour, heard[3]), heard[4])
-            for neighbour, heard in node.memory["heard"].items()
-        ]
-
-    def _best(self, node: Node, goal: int, links: list[tuple[int, float, Any]]) -> Any:
-        """Return the cheapest (cost, hops, path) that the neighbours offer, if they offer any."""
-        best, most = None, node.max_hops
-        for neighbour, link, theirs in links:
-            if (onward := theirs.get(goal)) and onward[1] < most:
+    def _best(self, node: Node, goal: int, costs: dict[int, float]) -> Any:
+        """Return the cheapest (cost, hops, path) that some neighbours offer, if they offer any."""
+        best, most, heard = None, node.max_hops, node.memory["heard"]
+        for neighbour, link in costs.items():
+            if (onward := heard[neighbour][4].get(goal)) and onward[1] < most:
                 offer = self.extend(link, onward[0]), onward[1] + 1, neighbour, onward[2]
                 if (best is None or offer < best) and node.id not in onward[2]:
                     best = offer
         return best and (best[0], best[1], (best[2], *best[3]))
 
-    def _update(self, node: Node, destinations: Any) -> None:
-        table, links = node.memory["table"], self._links(node)
-        for goal in destinations:
+    def _update(self, node: Node, goals: list[int], source: int | None = None) -> None:
+        """Choose again for some destinations. With a ``source``, no other offer has changed."""
+        table, costs, heard = node.memory["table"], node.memory["costs"], node.memory["heard"]
+        alone = {source: costs[source]} if source in costs else {}
+        for goal in goals:
             if goal == node.id:
                 continue
-            # A black hole claims to be next to every destination that it has heard of.
-            best = (0.0, 1, (goal,)) if node.lures else self._best(node, goal, links)
-            old = table.pop(goal, None)
+            old = table.get(goal)
+            if node.lures:  # A black hole claims to be next to every destination that it hears of.
+                best = 0.0, 1, (goal,)
+            elif source is None:
+                best = self._best(node, goal, costs)
+            elif not (best := self._best(node, goal, alone)) or (old and best > old):
+                if not old or old[2][0] != source:
+                    continue
+                best = self._best(node, goal, costs)  # The way in use has grown worse.
             if best:
                 table[goal] = best
                 if node.held and (node.lures or not old):
                     node.release(goal)
+            elif old:
+                del table[goal]
             if (old is None) != (best is None) or (best and best[1] != old[1]):
                 self._trigger(node)
-            elif best != old and not any(n == old[2][0] and t.get(goal) for n, _, t in links):
+            elif best != old and not ((via := heard.get(old[2][0])) and via[4].get(goal)):
                 self._trigger(node)  # The neighbour that lost its way may now take this one.
 
     def _trigger(self, node: Node) -> None:
