@@ -42,16 +42,17 @@ def _spread(builder: Any, value: Any) -> Any:
     return _pick(builder, first, [0] * WIDTH)
 
 
+def _typed(emit: Callable[..., Any], *kinds: Any) -> Any:
+    """Return the signature and code of an intrinsic, any of whose operands may be one number."""
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit(builder, *(_spread(builder, value) for value in values))
+
+    return _LANES(*(kind if kind == _LANES else types.float32 for kind in kinds)), code
+
+
 def _operation(emit: Callable[[Any, Any, Any], Any]) -> Any:
-    """Make an intrinsic of two operands, either of which may be a single number."""
-
-    def typed(context: Any, a: Any, b: Any) -> Any:
-        def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return emit(builder, *(_spread(builder, value) for value in values))
-
-        return _LANES(*(kind if kind == _LANES else types.float32 for kind in (a, b))), code
-
-    return intrinsic(typed)
+    return intrinsic(lambda context, a, b: _typed(emit, a, b))
 
 
 def _overload(symbols: tuple[Any, Any], instruction: str) -> None:
@@ -68,6 +69,16 @@ _overload((operator.truediv, operator.itruediv), "fdiv")
 #: ``where_known(a, b)`` is ``b`` where ``a`` is a number, and 0 where ``a`` is NaN.
 where_known: Callable[[Lanes, Lanes], Lanes] = _operation(
     lambda builder, a, b: builder.select(builder.fcmp_ordered("ord", a, a), b, _VECTOR(None))
+)
+
+
+def _select_less(builder: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), yes, no)
+
+
+#: ``where_less(a, b, yes, no)`` is ``yes`` where ``a < b``, and ``no`` elsewhere.
+where_less: Callable[[Lanes, Lanes, Lanes, Lanes], Lanes] = intrinsic(
+    lambda context, a, b, yes, no: _typed(_select_less, a, b, yes, no)
 )
 
 

@@ -8,8 +8,7 @@ from crnsim.actors.fusion.rule import BatchRule
 from crnsim.sim.arrays import Floats, Ints, bounds_of
 from crnsim.sim.fastmath import NAN, ONE, ZERO, f32
 from crnsim.sim.jit import inline, kernel
-
-_SLOTS_AT_ONCE = 64
+from crnsim.sim.lanes import WIDTH, Lanes, fill, load, store, where_known, where_less
 
 
 class Consensus(BatchRule):
@@ -43,78 +42,93 @@ def _neighbours(panel: Panel) -> tuple[Ints, Ints]:
 
 
 @inline
-def _hold_back(gap: Floats, pull: Floats, held_gap: Floats, held_pull: Floats, sign: f32) -> None:
-    """Keep whichever gap is more extreme on one side, and pass on the other."""
-    for i in range(len(gap)):
-        new, old, new_pull, old_pull = gap[i], held_gap[i], pull[i], held_pull[i]
-        swap = sign * new > sign * old
-        held_gap[i], gap[i] = new if swap else old, old if swap else new
-        held_pull[i], pull[i] = new_pull if swap else old_pull, old_pull if swap else new_pull
+def _weigh(llr: Floats, starts: Ints, neighbour: Ints, degree: Floats, weight: Floats) -> None:
+    """Set each user's degree and each link's Metropolis weight, among those who take part."""
+    for row in range(len(llr)):
+        count = fill(ZERO)
+        for link in range(starts[row], starts[row + 1]):
+            count += where_known(load(llr, neighbour[link]), ONE)
+        store(degree, row, count)
+    for row in range(len(llr)):
+        for link in range(starts[row], starts[row + 1]):
+            mine, theirs = load(degree, row), load(degree, neighbour[link])
+            metropolis = ONE / (ONE + where_less(mine, theirs, theirs, mine))
+            share = where_known(load(llr, neighbour[link]), metropolis)
+            store(weight, link, where_known(load(llr, row), share))
+
+
+@inline
+def _trimmed(gap: Lanes, pull: Lanes, held: Floats) -> Lanes:
+    """Hold back a pull if its gap is among the most extreme so far, and return what it displaces.
+
+    ``held`` has a gap and its pull for each place, with places below and above 0 in turn.
+    """
+    for place in range(len(held) // 2):
+        sign = ONE if place % 2 else -ONE
+        old_gap, old_pull = load(held, 2 * place), load(held, 2 * place + 1)
+        old, new = sign * old_gap, sign * gap
+        store(held, 2 * place, where_less(old, new, gap, old_gap))
+        store(held, 2 * place + 1, where_less(old, new, pull, old_pull))
+        gap, pull = where_less(old, new, old_gap, gap), where_less(old, new, old_pull, pull)
+    return pull
 
 
 @kernel
-def _rounds(llr: Floats, starts: Ints, neighbour: Ints, rounds: int, trim: int) -> Floats:
-    """Return one group's scores. A user whose ``llr`` is NaN sits the slot out."""
-    users, slots = llr.shape
-    value, degree = np.empty_like(llr), np.zeros_like(llr)
-    weight = np.empty((len(neighbour), slots), f32)
-    for row in range(users):
-        for i in range(slots):
-            value[row, i] = llr[row, i] if llr[row, i] == llr[row, i] else ZERO
-        for other in neighbour[starts[row] : starts[row + 1]]:
-            for i in range(slots):
-                degree[row, i] += ONE if llr[other, i] == llr[other, i] else ZERO
-    for row in range(users):
-        for link in range(starts[row], starts[row + 1]):
-            other = neighbour[link]
-            for i in range(slots):
-                both = (llr[row, i] == llr[row, i]) & (llr[other, i] == llr[other, i])
-                metropolis = ONE / (ONE + max(degree[row, i], degree[other, i]))
-                weight[link, i] = metropolis if both else ZERO
-
-    moved, gap, pull = np.empty_like(value), np.empty(slots, f32), np.empty(slots, f32)
-    held = np.empty((2, 2 * trim, slots), f32)
+def _rounds(
+    llr: Floats, starts: Ints, neighbour: Ints, weight: Floats, rounds: int, trim: int
+) -> Floats:
+    """Return one group's last values."""
+    value, moved, held = np.empty_like(llr), np.empty_like(llr), np.empty((4 * trim, WIDTH), f32)
+    for row in range(len(llr)):
+        store(value, row, where_known(load(llr, row), load(llr, row)))
     for _ in range(rounds):
-        for row in range(users):
-            mine, step = value[row], moved[row]
-            step[:] = 0
-            held[:] = 0
-            for link in range(starts[row], starts[row + 1]):
-                theirs, share = value[neighbour[link]], weight[link]
-                for i in range(slots):
-                    apart = theirs[i] - mine[i]
-                    gap[i], pull[i] = apart if share[i] > 0 else ZERO, share[i] * apart
-                for rank in range(2 * trim):
-                    _hold_back(gap, pull, held[0, rank], held[1, rank], ONE if rank % 2 else -ONE)
-                for i in range(slots):
-                    step[i] += pull[i]
-            for i in range(slots):
-                step[i] += mine[i]
+        for row in range(len(llr)):
+            mine, step = load(value, row), fill(ZERO)
+            links = range(np.uint64(starts[row]), np.uint64(starts[row + 1]))
+            if trim:
+                held[:] = 0
+                for link in links:
+                    apart, share = load(value, neighbour[link]) - mine, load(weight, link)
+                    step += _trimmed(where_less(ZERO, share, apart, ZERO), share * apart, held)
+            else:
+                for link in links:
+                    step += load(weight, link) * (load(value, neighbour[link]) - mine)
+            store(moved, row, step + mine)
         value, moved = moved, value
+    return value
 
-    scores = np.empty(slots, f32)
-    for i in range(slots):
-        taking_part, scored, linked = 0, NAN, False
-        for row in range(users - 1, -1, -1):
-            if llr[row, i] == llr[row, i]:
-                taking_part += 1
-                if degree[row, i] or not linked:
-                    scored, linked = value[row, i], degree[row, i] > 0
-        scores[i] = scored * f32(taking_part)
-    return scores
+
+@inline
+def _score(llr: Floats, value: Floats, degree: Floats, slot: int) -> f32:
+    taking_part, scored, linked = 0, NAN, False
+    for row in range(len(llr) - 1, -1, -1):
+        if llr[row, slot] == llr[row, slot]:
+            taking_part += 1
+            if degree[row, slot] or not linked:
+                scored, linked = value[row, slot], degree[row, slot] > 0
+    return scored * f32(taking_part)
 
 
 @kernel
 def _agree(
     llr: Floats, bounds: Ints, starts: Ints, neighbour: Ints, rounds: int, trim: int
 ) -> Floats:
+    """Return the scores, a slot to a lane. A user whose ``llr`` is NaN sits that slot out."""
     scores = np.empty((len(bounds) - 1, llr.shape[1]), f32)
     for group in range(len(scores)):
         top, bottom = bounds[group], bounds[group + 1]
         own_starts = starts[top : bottom + 1] - starts[top]
         own_neighbours = neighbour[starts[top] : starts[bottom]] - top
-        for left in range(0, llr.shape[1], _SLOTS_AT_ONCE):
-            some = llr[top:bottom, left : left + _SLOTS_AT_ONCE].copy()
-            agreed = _rounds(some, own_starts, own_neighbours, rounds, trim)
-            scores[group, left : left + _SLOTS_AT_ONCE] = agreed
+        some = np.zeros((bottom - top, WIDTH), f32)
+        degree, weight = np.empty_like(some), np.empty((len(own_neighbours), WIDTH), f32)
+        for left in range(0, llr.shape[1], WIDTH):
+            slots = min(WIDTH, llr.shape[1] - left)
+            for row in range(len(some)):
+                given = llr[top + row, left:]
+                for i in range(slots):
+                    some[row, i] = given[i]
+            _weigh(some, own_starts, own_neighbours, degree, weight)
+            value = _rounds(some, own_starts, own_neighbours, weight, rounds, trim)
+            for i in range(slots):
+                scores[group, left + i] = _score(some, value, degree, i)
     return scores

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from crnsim.actors.attacks import AlwaysNo, AlwaysYes
-from crnsim.actors.fusion import honesty
+from crnsim.actors.fusion import honesty, passes
 from crnsim.actors.fusion.dempster import Ds
 from crnsim.actors.fusion.rehearsal import SEED, rehearse
 from crnsim.actors.fusion.reports import Panel, Reports
@@ -19,7 +19,7 @@ from crnsim.sim.jit import kernel
 from crnsim.sim.propagation import Propagation
 
 _TRAINING_REPORTS = 2000
-_LINEAR_DEVIATIONS = 8
+_LINEAR_DEVIATIONS, _LOUDEST_FEATURE = 8, 10
 _LIARS = {"yes": AlwaysYes(), "no": AlwaysNo()}
 
 
@@ -57,12 +57,14 @@ class Khan2020(Ds):
         # Nearly linear for weak signals. Without it, a strong one would leave the kernel too wide
         # to tell an idle channel from a lie.
         feature = np.arcsinh((energy.astype(float) - origin) / (_LINEAR_DEVIATIONS * unit))
+        feature = np.minimum(feature, _LOUDEST_FEATURE)
         mean, spread = feature.mean(), feature.std()
         svm = SVC(kernel=self.kernel, C=self.c, class_weight="balanced")
         svm.fit((feature[:, None] - mean) / spread, labels)
 
         # On one feature any classifier is a list of cuts, which is far quicker to apply.
         def accepts(points: Floats) -> Ints:
+            points = np.minimum(points, (_LOUDEST_FEATURE - mean) / spread)
             return np.asarray(svm.predict(points[:, None]) > 0)
 
         grid = np.sinh(np.linspace(-8, 8, 1001))
@@ -78,33 +80,25 @@ class Khan2020(Ds):
         return {"accepted": cuts[: len(cuts) // 2 * 2].reshape(-1, 2).astype(f32)}
 
     def start(self, panel: Panel, model: State) -> State:
-        return super().start(panel, model) | {"counts": np.zeros((len(panel.user), 2), np.int64)}
+        return super().start(panel, model) | {"counts": passes.blank(len(panel.user))}
 
     def terms(self, reports: Reports) -> Floats:
-        kept = _screen(reports.energy, reports.state["accepted"], reports.state["counts"])
+        kept = _screen(reports.energy, reports.state["accepted"])
+        passes.count(reports.energy, kept, reports.state["counts"])
         return super().terms(replace(reports, energy=kept))
 
     def rate(self, panel: Panel, state: State) -> Floats:
         """Return the share of each user's reports that was accepted in the window."""
-        accepted, arrived = state["counts"].T
-        trust = np.where(arrived > 0, accepted / np.maximum(arrived, 1), np.nan)
-        state["counts"][:] = 0
-        return trust
+        return passes.take_shares(state["counts"])
 
 
 @kernel
-def _screen(energy: Floats, accepted: Floats, counts: Ints) -> Floats:
-    """Turn reports outside the accepted intervals to NaN; count those kept, and those arrived."""
+def _screen(energy: Floats, accepted: Floats) -> Floats:
+    """Turn reports outside the accepted intervals to NaN."""
     out = np.full_like(energy, NAN)
     for row in range(energy.shape[0]):
         for low, high in accepted:
             for i in range(energy.shape[1]):
                 value, before = energy[row, i], out[row, i]
                 out[row, i] = value if (value > low) & (value <= high) else before
-        kept = arrived = 0
-        for i in range(energy.shape[1]):
-            kept += out[row, i] == out[row, i]
-            arrived += energy[row, i] == energy[row, i]
-        counts[row, 0] += kept
-        counts[row, 1] += arrived
     return out

@@ -190,3 +190,15 @@ def add_runs(terms: Floats, bounds: Ints) -> Floats:
                 term = terms[row, i]
                 out[group, i] += term if term == term else ZERO
     return out
+
+
+@kernel
+def by_slot(values: Floats, missing: f32) -> Floats:
+    """Transpose [row, slot] to [slot, row], with ``missing`` in place of NaN."""
+    rows, slots = values.shape
+    out = np.empty((slots, rows), f32)
+    for tile in range(0, rows, 8):
+        for i in range(slots):
+            for row in range(np.uint64(tile), np.uint64(min(tile + 8, rows))):
+                out[i, row] = values[row, i] if values[row, i] == values[row, i] else missing
+    return out

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from crnsim.actors.fusion.deviations import Limit, clipped_llr
-from crnsim.actors.fusion.reports import Panel, Reports
+from crnsim.actors.fusion.reports import Panel, Reports, by_slot
 from crnsim.actors.fusion.rule import BatchRule
 from crnsim.sim.arrays import Floats, Ints, State
 from crnsim.sim.fastmath import HALF, ONE, TWO, ZERO, clip, f32
@@ -46,7 +46,7 @@ class BetaReputation(BatchRule):
         }
 
     def fuse(self, reports: Reports) -> Floats:
-        llr, state = _by_slot(clipped_llr(reports, self.limit)), reports.state
+        llr, state = _ratios(reports, self.limit), reports.state
         memory = state["agreed"], state["judged"], state["weight"], state["usual"]
         keep, drift = math.exp(-1 / self.memory), self.recenter / _RECENTER_SLOTS
         settings = tuple(map(f32, (keep, drift, self.cut, self.ramp)))
@@ -78,7 +78,7 @@ class Wsprt(BatchRule):
         return {"reputation": np.zeros(len(panel.user), f32)}
 
     def fuse(self, reports: Reports) -> Floats:
-        llr, reputation = _by_slot(clipped_llr(reports, self.limit)), reports.state["reputation"]
+        llr, reputation = _ratios(reports, self.limit), reports.state["reputation"]
         low, high = math.log(self.miss / (1 - self.pf)), math.log((1 - self.miss) / self.pf)
         settings = map(f32, (low, high, self.grace, self.cap))
         return _wsprt(llr, reports.panel.bounds, reputation, *settings)
@@ -91,16 +91,9 @@ class Wsprt(BatchRule):
         return 4
 
 
-@kernel
-def _by_slot(llr: Floats) -> Floats:
-    """Transpose to [slot, row]. A missing report becomes 0, which favours neither state."""
-    rows, slots = llr.shape
-    out = np.empty((slots, rows), f32)
-    for tile in range(0, rows, 8):
-        for i in range(slots):
-            for row in range(tile, min(tile + 8, rows)):
-                out[i, row] = llr[row, i] if llr[row, i] == llr[row, i] else ZERO
-    return out
+def _ratios(reports: Reports, limit: float) -> Floats:
+    """Return them shaped [slot, row]. A missing report becomes 0, which favours neither state."""
+    return by_slot(clipped_llr(reports, limit), ZERO)
 
 
 @inline

@@ -69,7 +69,7 @@ def assert_screens(rule, keep, features=None, terms=None):
 def test_keys_sort_each_group_by_value_and_then_by_row():
     values = np.array([[3, np.nan, -2.5, 3, 1e30, -1, -1e30]], np.float32).T
     bounds = np.array([0, 4, 4, 7])
-    keys = ranking.ranked(values, bounds)
+    keys = ranking.ranked_means(values, bounds, 1, np.zeros((2, 7), np.float32))
     runs = [ranking.arrived(keys, bounds, group, 0) for group in range(3)]
     assert [[ranking.row_of(key) for key in run] for run in runs] == [[2, 0, 3], [], [6, 5, 4]]
     assert [ranking.value_of(key) for key in runs[0]] == [-2.5, 3, 3]
