@@ -7,6 +7,7 @@ from crnsim.actors.attacks import Attack, Readings
 from crnsim.actors.center import FusionCenters
 from crnsim.actors.primary import Hearing
 from crnsim.actors.secondary import SecondaryUsers, Sensors
+from crnsim.actors.sensing.detector import check_snr
 from crnsim.sim.arrays import Bools, Floats, Ints, Keys, State
 from crnsim.sim.clock import Block
 from crnsim.sim.control import carry
@@ -27,6 +28,7 @@ class MaliciousUsers(SecondaryUsers):
     ) -> None:
         super().__init__(rows, sensors)
         self._attack, self._clique, self._truth = attack, clique, truth
+        check_snr(snr)
         self._snr = snr.astype(np.float32)[:, None]
         self._keys: dict[tuple[str, bool], Keys] = {}
 

@@ -9,6 +9,7 @@ from crnsim.actors.actor import DECISION, Actor, Life, Stage
 from crnsim.actors.failures import NO_OUTAGES, Outages
 from crnsim.actors.primary import Hearing, PrimaryUsers
 from crnsim.actors.sensing import Detector
+from crnsim.actors.sensing.detector import check_snr
 from crnsim.sim.arrays import Floats, Ints, Keys, State, owners
 from crnsim.sim.clock import Block, ticks
 from crnsim.sim.control import Control, carry
@@ -30,6 +31,9 @@ class Sensors:
     primaries: Ints  # the nodes whose signals they receive
     hearing: Hearing
     outages: Outages = NO_OUTAGES
+
+    def __post_init__(self) -> None:
+        check_snr(self.hearing.gain)
 
     def streams(self, purpose: str) -> Keys:
         return streams(self.seed, purpose, self.user, self.channel)
@@ -53,9 +57,10 @@ class Sensors:
             if fades is None:
                 fades = np.ones((len(self._link_keys), block.length), np.float32)
             fades[link, slot] *= self.detector.partial_share(filled, draws) / filled
-        return self.detector.measure(
-            self.hearing.at(block.first).power(signals, fades), self._noise_keys, block
-        )
+        hearing = self.hearing.at(block.first)
+        if hearing is not self.hearing:
+            check_snr(hearing.gain)
+        return self.detector.measure(hearing.power(signals, fades), self._noise_keys, block)
 
 
 class SecondaryUsers(Actor):

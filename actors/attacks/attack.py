@@ -18,7 +18,7 @@ from crnsim.sim.jit import kernel
 from crnsim.sim.params import Probability
 from crnsim.sim.propagation import Propagation
 
-_LEAST_ENERGY, _MOST_ENERGY = np.float32(1e-6), np.float32(1e18)
+_LEAST_ENERGY, _MOST_ENERGY = np.float32(1e-6), np.float32(1e30)
 
 
 @dataclass

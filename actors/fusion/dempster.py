@@ -13,8 +13,10 @@ from scipy import special
 from crnsim.actors.fusion.additive import Additive
 from crnsim.actors.fusion.reports import Reports
 from crnsim.sim.arrays import Floats
-from crnsim.sim.fastmath import ONE, log_ndtr
+from crnsim.sim.fastmath import ONE, f32, log_ndtr
 from crnsim.sim.jit import kernel
+
+_FARTHEST = f32(-1e15)  # in deviations; the sum of many squares of it still fits single precision
 
 
 class Masses(NamedTuple):
@@ -65,8 +67,11 @@ def _evidence(
         idle, idle_scale = idle_mean[row], ONE / idle_sd[row]
         busy, busy_scale = busy_mean[row], ONE / busy_sd[row]
         for i in range(energy.shape[1]):
-            value = energy[row, i]
-            out[row, i] = log_ndtr((value - idle) * idle_scale) - log_ndtr(
-                (busy - value) * busy_scale
+            above, below = (
+                (energy[row, i] - idle) * idle_scale,
+                (busy - energy[row, i]) * busy_scale,
             )
+            above = _FARTHEST if above < _FARTHEST else above
+            below = _FARTHEST if below < _FARTHEST else below
+            out[row, i] = log_ndtr(above) - log_ndtr(below)
     return out

@@ -12,6 +12,7 @@ from crnsim.actors.fusion import estimation
 from crnsim.actors.fusion.reports import Panel, Reports
 from crnsim.actors.fusion.rule import BatchRule
 from crnsim.actors.sensing import Detector
+from crnsim.actors.sensing.detector import check_snr
 from crnsim.sim.arrays import Bools, Floats, Ints, State
 from crnsim.sim.clock import Block, windows
 from crnsim.sim.errors import InputError
@@ -19,6 +20,7 @@ from crnsim.sim.fastmath import ZERO, f32
 from crnsim.sim.jit import kernel
 
 _SNRS_TO_TRAIN_ON = 2000
+_KEPT_FREE_BYTES = 16 << 20
 # Minus infinity is kept for the groups that no primary covers.
 _LOWEST_SCORE = f32(-1e38)
 
@@ -41,6 +43,7 @@ class Spell(NamedTuple):
 
 def train(rule: BatchRule, detector: Detector, snr: Floats) -> State:
     """Return a rule's model for a network whose users have these SNRs."""
+    check_snr(snr)
     heard = snr[snr > 0] if snr.any() else np.zeros(1)
     with rule.blamed(0):
         return rule.train(detector, heard[:: -(-len(heard) // _SNRS_TO_TRAIN_ON)])
@@ -63,6 +66,7 @@ class Fuser:
         self._know(panel)
 
     def _know(self, panel: Panel) -> None:
+        check_snr(panel.snr)
         self._informed, self.panel = panel, replace(panel, _liars=None)
 
     def assume(self, snr: Floats, covered: Bools | None = None) -> None:
@@ -74,6 +78,9 @@ class Fuser:
         return self._informed if "liars" in rule.knows else self.panel
 
     def start(self) -> State:
+        # glibc keeps twice as much free memory as the largest block that was ever freed. Without
+        # this one, it would return a rule's working arrays to the system after every block.
+        np.empty(_KEPT_FREE_BYTES // 2, np.uint8)
         state: State = {"rules": {}}
         for rule, model in self._rules:
             with rule.blamed(0):

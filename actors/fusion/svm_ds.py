@@ -126,7 +126,8 @@ def _thresholds(panel: Panel, beliefs: Floats, pf: float) -> Floats:
         np.bincount(panel.group, np.abs(reliability) ** power * cumulant, len(panel.covered))
         for power, cumulant in enumerate(panel.derived(_idle_cumulants), start=1)
     )
-    z = -special.ndtri(pf)
+    # A loud, steady signal leaves the idle score less spread than single precision resolves.
+    variance, z = np.maximum(variance, (1e-6 * mean) ** 2), -special.ndtri(pf)
     return np.asarray(mean + z * np.sqrt(variance) + (z * z - 1) * third / (6 * variance + 1e-30))
 
 

@@ -12,9 +12,12 @@ from scipy import special
 from crnsim.sim.arrays import Floats, Keys
 from crnsim.sim.clock import Block
 from crnsim.sim.draws import substreams, uniform
+from crnsim.sim.errors import InputError
 from crnsim.sim.fastmath import ONE, TWO, exp, f32
 from crnsim.sim.jit import kernel
 from crnsim.sim.params import Component, Seconds
+
+_LOUDEST_DB = 200  # Reports are in single precision, and a fade or a long window adds to this.
 
 
 class ReportLaw(ABC):
@@ -134,6 +137,15 @@ class VoteLaw(ReportLaw):
     def idle_values(self) -> tuple[Floats, Floats]:
         pf = self.pd(np.zeros(1))[0]
         return np.array([0.0, 1.0]), np.array([1 - pf, pf])
+
+
+def check_snr(snr: Floats) -> None:
+    """Raise ``InputError`` if a mean SNR, linear, is too high to compute with."""
+    if (loudest := float(snr.max(initial=0))) > 1.0001 * 10 ** (_LOUDEST_DB / 10):
+        raise InputError(
+            f"a user's mean SNR is {10 * math.log10(loudest):.1f} dB, and the limit is "
+            f"{_LOUDEST_DB} dB; lower snr_db, power_dbm or boost_db"
+        )
 
 
 def line_through(x0: Floats, x1: Floats, y0: Floats, y1: Floats) -> tuple[Floats, Floats]:

@@ -104,9 +104,12 @@ def _constant_llr(energy: Floats, snr: Floats, shape: f32, scale: f32) -> Floats
     out = np.empty_like(energy)
     for row in range(energy.shape[0]):
         gain, signal = f32(4) * snr[row] / (shape * scale), shape * snr[row]
+        # A loud signal's product with its energy is counted in a larger unit, or it would overflow.
+        one = ONE if gain < f32(1e6) else f32(2.0**-50)
+        gain *= one * one
         for i in range(energy.shape[1]):
             grown = gain * energy[row, i]
-            excess = grown / (ONE + np.sqrt(ONE + grown))
+            excess = grown / (one * (one + np.sqrt(one * one + grown)))
             half = ONE + excess / TWO
             # The last term puts back what rounding took from `half`, which `shape` magnifies.
             log_half = log(half) + (excess / TWO - (half - ONE)) / half
