@@ -26,6 +26,8 @@ from crnsim.sim.jit import inline, kernel
 
 # Quantiles are smooth in w = +-sqrt(-log 4p(1-p)). This is w at the smallest tail drawn.
 _REACH = math.sqrt(-math.log(4 * 2.0**-33))
+# Short rows are drawn together, so that a loop has about this many draws to vectorise.
+_RUN = 512
 
 
 def _fit_quantile(quantile: Callable[[Array, Array], Array], degree: int) -> Coefficients:
@@ -70,22 +72,29 @@ def _eighth_power(x: f32) -> f32:
     return x * x
 
 
+@inline
+def _fill(keys: Keys, first: int, count: int, words: Array) -> int:
+    """Write the streams' random bits one after another, and return how many words that makes."""
+    for row, key in enumerate(keys):
+        for i in range(count):
+            words[np.uint64(row * count + i)] = bits(key, first + i)
+    return len(keys) * count
+
+
 @kernel
 def _invert(keys: Keys, first: int, count: int, curve: Coefficients, mean: f32) -> Floats:
     """Draw from a fitted quantile: the curve itself, or ``mean`` times its eighth power."""
-    out = np.empty((len(keys), count), f32)
-    words = np.empty(count, u32)
-    for row, key in enumerate(keys):
-        line = out[row]
+    out, rows = np.empty(len(keys) * count, f32), 1 + _RUN // (count + 1)
+    words = np.empty(rows * count, u32)
+    for row in range(0, len(keys), rows):
+        line, size = out[row * count :], _fill(keys[row : row + rows], first, count, words)
         # Short loops overlap their iterations; one long loop would wait on its own results.
-        for i in range(count):
-            words[i] = bits(key, first + i)
-        for i in range(count):
+        for i in range(size):
             line[i] = _position(words[i])
-        for i in range(count):
+        for i in range(size):
             value = polynomial(line[i], curve)
             line[i] = mean * _eighth_power(value) if mean else value
-    return out
+    return out.reshape(len(keys), count)
 
 
 def normal(keys: Keys, first: int, count: int) -> Floats:
@@ -101,13 +110,13 @@ def gamma(keys: Keys, first: int, count: int, shape: float, mean: float) -> Floa
 @kernel
 def exponential(keys: Keys, first: int, count: int) -> Floats:
     """Draw from the exponential law with mean 1."""
-    out = np.empty((len(keys), count), f32)
-    for row, key in enumerate(keys):
-        for i in range(count):
-            out[row, i] = unit(bits(key, first + i))
-        for i in range(count):
-            out[row, i] = -log(out[row, i])
-    return out
+    out, rows = np.empty(len(keys) * count, f32), 1 + _RUN // (count + 1)
+    words = np.empty(rows * count, u32)
+    for row in range(0, len(keys), rows):
+        line = out[row * count :]
+        for i in range(_fill(keys[row : row + rows], first, count, words)):
+            line[i] = -log(unit(words[i]))
+    return out.reshape(len(keys), count)
 
 
 def noncentral(keys: Keys, first: int, count: int, shape: float, ratio: Floats | f32) -> Floats:

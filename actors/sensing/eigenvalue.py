@@ -4,7 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from crnsim.actors.sensing.calibrated import CalibratedDetector
-from crnsim.actors.sensing.windows import TINY, product
+from crnsim.actors.sensing.extremes import eigenvalue_ratios
+from crnsim.actors.sensing.windows import product
 from crnsim.sim.arrays import Array, Floats
 from crnsim.sim.jit import kernel
 
@@ -28,9 +29,7 @@ class Eigenvalue(CalibratedDetector):
         return _covariance(windows, self.smoothing)
 
     def _score(self, features: Array) -> Floats:
-        values = np.linalg.eigvalsh(features) + TINY**2
-        # Rounding can take the smallest of a noiseless signal below zero.
-        return np.asarray(-10 * np.log10(np.maximum(values[:, 0] / values[:, -1], 1e-12)))
+        return np.asarray(-10 * np.log10(np.maximum(eigenvalue_ratios(features), 1e-12)))
 
 
 @kernel
