@@ -1,11 +1,9 @@
-"""Check ``crnsim.predict`` on measured and simulated rates: python benchmarks/real_rates.py DATA
+"""``crnsim.predict`` on measured and simulated rates. benchmarks/real_data.py runs this.
 
-The folder holds rates/wifi_links.csv (FEUP, adamiaonr/wifi-vehicles) and rates/video_chunks.csv
-(GreenLv/Lumos). Each figure is printed beside its target, and a miss makes the exit status 1.
+The files are rates/wifi_links.csv (FEUP, adamiaonr/wifi-vehicles) and rates/video_chunks.csv
+(GreenLv/Lumos).
 """
 
-import argparse
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,9 +12,9 @@ import pandas as pd
 
 import crnsim as crn
 from crnsim.actors.prediction import LastValue, WifiLink
+from crnsim.actors.prediction.trace import read_trace
 
-#: A name, the figure, and the range that it must lie in.
-Check = tuple[str, float, float, float]
+Figure = tuple[str, object, object]
 #: A name, and the arguments of ``crnsim.predict``.
 Task = tuple[str, dict]
 
@@ -30,27 +28,28 @@ LINKS = {
 }
 
 
-def last_value(wifi: Path, video: Path) -> Iterator[Check]:
-    series = dict(list(pd.read_csv(wifi).groupby("senderId")["dataRateMean"]))
-    series["video"] = pd.read_csv(video)["app_throughput"]
-    for link, expected in LAST_VALUE.items():
-        values = series[link].to_numpy(float)
+def last_value(wifi: Path, video: Path) -> Iterator[Figure]:
+    trace = read_trace(wifi, "dataRateMean", ["rssiMean"], "senderId")
+    series = {link: trace.values[rows] for link, rows in trace.links.items()}
+    yield "Wi-Fi: links", len(series), 4
+    series["video"] = read_trace(video, "app_throughput", [], None).values
+    for link, stated in LAST_VALUE.items():
+        values, is_video = series[link], link == "video"
+        yield f"{link}: values", len(values), 164 if is_video else 3749
         errors = LastValue().predict(LastValue().fit(values), values, first=1) - values[1:]
-        yield (
-            f"{link}: last value's RMSE",
-            np.sqrt(np.mean(errors**2)),
-            *np.multiply(expected, [0.999, 1.001]),
-        )
+        rmse = float(np.sqrt(np.mean(errors**2)))
+        yield f"{link}: last value's RMSE", round(rmse, None if is_video else 2), stated
 
 
-def auto(title: str, tasks: list[Task]) -> Iterator[Check]:
+def auto(title: str, tasks: list[Task]) -> Iterator[Figure]:
     """The figures are auto's RMSE over that of the last value."""
     ratios = []
     for name, task in tasks:
         for found in crn.predict(**task).summary().to_dict("records"):
             ratios.append(found["ratio"])
-            yield f"{found.get('link', 'video')}, {name}: {found['chosen']}", ratios[-1], 0, 1.05
-    yield f"{title}: mean ratio", np.mean(ratios), 0, 0.999
+            what = f"{found.get('link', 'video')}, {name}: ratio of {found['chosen']}"
+            yield what, round(ratios[-1], 3), "<= 1.05"
+    yield f"{title}: mean ratio", round(np.mean(ratios), 3), "<= 0.999"
 
 
 def variations(task: dict, feature: str) -> list[Task]:
@@ -61,8 +60,8 @@ def variations(task: dict, feature: str) -> list[Task]:
     ]
 
 
-def checks(folder: Path) -> Iterator[Check]:
-    wifi, video = folder / "wifi_links.csv", folder / "video_chunks.csv"
+def figures(data: Path) -> Iterator[Figure]:
+    wifi, video = data / "rates" / "wifi_links.csv", data / "rates" / "video_chunks.csv"
     yield from last_value(wifi, video)
     task = {"trace": wifi, "column": "dataRateMean", "by": "senderId"}
     chunks = variations({"trace": video, "column": "app_throughput"}, "chunk_size")
@@ -74,23 +73,3 @@ def checks(folder: Path) -> Iterator[Check]:
     )
     task = {"trace": traces, "column": "rate", "by": "link"}
     yield from auto("Simulated", variations(task, "rssi_dbm"))
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds rates/")
-    folder = parser.parse_args().data / "rates"
-    if not folder.is_dir():
-        parser.error(f"{folder} is not a folder")
-    missed = False
-    for name, figure, low, high in checks(folder):
-        met = low <= figure <= high
-        missed |= not met
-        print(
-            f"{name:46} {figure:8.3f}   target {low:.4g} to {high:.4g}   {'ok' if met else 'MISS'}"
-        )
-    return int(missed)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
