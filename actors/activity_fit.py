@@ -13,18 +13,19 @@ from crnsim.sim.params import Params
 from crnsim.sim.traces.occupancy import is_occupancy, readings
 from crnsim.sim.traces.stamps import pace
 
+Kind = Literal["on_off", "markov", "bernoulli"]
 _SHORTEST_PERIOD_S = 1e-3  # of the state that a channel was never seen in
 
 
 class _Settings(Params):
-    kind: Literal["on_off", "markov", "bernoulli"]
+    kind: Kind
     slot_s: float | None = Field(ge=1e-8, le=1e6, description="Of the scenario")
     interval_s: float | None = Field(ge=1e-9, le=1e7, description="Between sweeps")
 
 
 def fit(
     busy: pd.DataFrame | pd.Series,
-    kind: str = "on_off",
+    kind: Kind = "on_off",
     *,
     slot_s: float | None = None,
     interval_s: float | None = None,

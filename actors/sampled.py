@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from pydantic import BeforeValidator, Field
 
 from crnsim.actors.sensing import Detector, Energy
@@ -39,7 +40,7 @@ def detect(
     recording: Samples | str | os.PathLike[str],
     detector: Any = "energy",
     *,
-    idle_s: tuple[float, float] | None = None,
+    idle_s: ArrayLike | None = None,
     noise_db: float | None = None,
 ) -> pd.DataFrame:
     """Return the statistic and the decision for each window of a SigMF recording.
@@ -48,7 +49,8 @@ def detect(
     quietest ones, or those within ``idle_s``. With ``noise_db`` the noise is taken as white and of
     that power, and the detector keeps its own threshold. ``attrs`` has the two values used.
     """
-    how = _Settings(detector=detector, idle_s=idle_s, noise_db=noise_db)
+    given: dict[str, Any] = {"detector": detector, "idle_s": idle_s, "noise_db": noise_db}
+    how = _Settings(**given)
     if how.idle_s and how.noise_db is not None:
         raise InputError("give idle_s or noise_db, and not both")
     samples = recording if isinstance(recording, Samples) else read_sigmf(recording)

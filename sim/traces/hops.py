@@ -12,14 +12,14 @@ MOST_SPARE = 3  # rtl_power's repeated value, and up to two bins more than a cro
 class Bins(NamedTuple):
     """The bins of each hop."""
 
-    count: Ints
+    sizes: Ints
     first_hz: Floats
     width_hz: Floats
     steps: Floats  # between its stated ends
 
     def frequencies(self, hops: Ints) -> tuple[Floats, Floats]:
         """Return the frequency and the width of every bin of some hops."""
-        bounds = bounds_of(self.count[hops])
+        bounds = bounds_of(self.sizes[hops])
         run = owners(bounds)
         first, width = self.first_hz[hops][run], self.width_hz[hops][run]
         return (first + (np.arange(len(run)) - bounds[run]) * width).round(3), width
@@ -50,7 +50,7 @@ def sweep_starts(hop: Ints, low: Floats, stamp: Array) -> Bools:
     # Where a leading hop was lost, another one comes round again.
     began = np.maximum.accumulate(np.where(starts, np.arange(len(hop), dtype=np.int32), 0))
     latest = 0
-    for row in np.flatnonzero(earlier >= began):
+    for row in np.flatnonzero(earlier >= began).tolist():
         if earlier[row] >= latest:
             starts[row], latest = True, row
     return np.asarray(starts)

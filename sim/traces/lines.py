@@ -14,24 +14,24 @@ import pyarrow.compute as pc
 
 from crnsim.sim.arrays import Bools, Ints
 from crnsim.sim.errors import InputError
-from crnsim.sim.traces.source import measured_chunks
+from crnsim.sim.files import chunks
+from crnsim.sim.traces import sweep_limits as limits
 
-MAX_BYTES = 4 << 30
-MAX_LINES = 50_000_000
-MAX_LINE_BYTES = 32 << 20
 LAYOUT = "date, time, hz_low, hz_high, step, samples, dB..."
 #: The cells of a row that come before its values.
 HEAD = 6
 
 _BATCH_BYTES = 1 << 20
 _MOST_TITLES = 1000
+_TRUSTED_BYTES, _TRUSTED_LINES = 16 << 20, 400_000  # A longer file is measured before more is read.
 _MARK = "\x1f"  # stands for the separator in lines that had quotes
 _STAMP = r"\d{4}-\d\d-\d\d, ?\d\d:\d\d:\d\d[.,]"
 _FIRST_ROW = re.compile(
     r'(?:"[^"]{1,40}"|[^#,;|\t]{1,40})([,;|\t])[ "]{0,9}\d\d?:\d(?:.{0,40}?\1){5}'
 )
-# A date and a time, or two frequencies. Titles, headers, comments and messages have neither.
-_ROW = r"^[^#{0}]*(\d[^{0}]*[{0}] *\d+:\d|[{0}][^{0}]*[{0}] *\d[^{0}]*[{0}] *\d)"
+# Two of a date, a time and a pair of frequencies. Titles, headers, totals and messages lack them.
+_DATE, _TIME, _ENDS = r"^[^#|]*\d[^|]*[|]", r" *\d+:\d", r"[^|]*[|] *\d[^|]*[|] *\d"
+_ROW = _DATE + _TIME, _DATE + _ENDS, "^[^#|]*[|]" + _TIME + _ENDS
 
 
 class Lines(NamedTuple):
@@ -48,17 +48,19 @@ class Lines(NamedTuple):
 
 def read_lines(path: Path) -> Iterator[Lines]:
     """Yield the rows in batches, less whatever other text stands among them."""
-    separator, seen = "", 0
+    separator, seen, size, measured = "", 0, 0, False
     for text in _texts(path):
         lines = pc.split_pattern(pa.array([text.removesuffix("\n")]), "\n").flatten()
         numbers = np.arange(seen + 1, (seen := seen + len(lines)) + 1, dtype=np.int32)
-        if seen > MAX_LINES:
-            raise InputError(f"has over {MAX_LINES:,} lines, the limit for sweeps", str(path))
+        limits.require(path, seen, limits.MAX_LINES, "lines")
         if not separator:
             top, separator = _first_row(lines[:_MOST_TITLES].to_pylist())
             if not separator and seen > _MOST_TITLES:
                 break
             lines, numbers = lines[top:], numbers[top:]
+        size += len(text)
+        if not measured and (measured := size > _TRUSTED_BYTES or seen > _TRUSTED_LINES):
+            limits.survey(path, separator, HEAD)
         if not len(lines):
             continue
         unended, mark = np.zeros(len(lines), bool), separator
@@ -67,7 +69,8 @@ def read_lines(path: Path) -> Iterator[Lines]:
             numbers = numbers[origin]
         if '"' in text:
             lines, mark = _unquoted(lines.to_pylist(), numbers, separator, path), _MARK
-        rows = np.asarray(pc.match_substring_regex(lines, _ROW.format(mark)))
+        pattern = "|".join(form.replace("|", mark) for form in _ROW)
+        rows = np.asarray(pc.match_substring_regex(lines, pattern))
         if rows.any():
             cells = pc.split_pattern(lines if rows.all() else lines.filter(rows), mark)
             signs = "#" in text, mark != "," and "," in text
@@ -83,15 +86,14 @@ def _texts(path: Path) -> Iterator[str]:
     # Only a title can hold more than ASCII, and titles are not read.
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8")("replace"), True)
     rest = ""
-    for chunk in measured_chunks(path, MAX_BYTES, "sweeps"):
+    for chunk in chunks(path, limits.MAX_BYTES, "sweeps"):
         for start in range(0, len(chunk), _BATCH_BYTES):
             text = decoder.decode(chunk[start : start + _BATCH_BYTES]).replace("\ufeff", "")
             if end := text.rfind("\n") + 1:
                 yield rest + text[:end]
                 rest = ""
-            if len(rest := rest + text[end:]) > MAX_LINE_BYTES:
-                problem = f"has a line of over {MAX_LINE_BYTES:,} bytes, the limit for sweeps"
-                raise InputError(problem, str(path))
+            rest += text[end:]
+            limits.require(path, len(rest), limits.MAX_LINE_BYTES, "bytes in a line")
     if rest := rest + decoder.decode(b"", True):
         yield rest
 
@@ -107,7 +109,7 @@ def _first_row(lines: list[str]) -> tuple[int, str]:
 def _may_be_glued(text: str, lines: pa.Array) -> bool:
     """Whether a line may hold a second row. To search every line would take a third of the time."""
     colons = np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord(":"))
-    early = pc.match_substring_regex(lines, "^.{1,15}" + _STAMP)
+    early = pc.match_substring_regex(lines, r"^[\d ,:-]{1,15}" + _STAMP)
     return bool(colons > 2 * len(lines) or pc.any(early).as_py())
 
 

@@ -1,6 +1,7 @@
 """From sweeps in dB to channels that are busy or idle."""
 
 import os
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -39,12 +40,14 @@ def occupancy(
     """
     frame = _frame(sweeps)
     power, columns = readings(frame, "sweeps"), frame.columns
-    first = np.arange(power.shape[1])
-    end = first + 1
+    first: Ints = np.arange(power.shape[1])
+    end: Ints = first + 1
     if bands_hz is not None:
         bands = as_bands(bands_hz, "bands_hz")
         first, end = _bins_in(bands, _hertz(frame))
-        columns = pd.IntervalIndex.from_arrays(*bands.T, closed="left", name="band_hz")
+        columns = pd.IntervalIndex.from_tuples(
+            list(map(tuple, bands)), closed="left", name="band_hz"
+        )
         power = np.column_stack(
             [_mean_power(power[:, a:b]) for a, b in zip(first, end, strict=True)]
         )
@@ -54,7 +57,7 @@ def occupancy(
             raise InputError("holds only 0 and 1, so it is occupancy already and not dB", "sweeps")
         floor, reach = (values[(first + end - 1) // 2] for values in _noise(frame))
         threshold = floor + np.maximum(MARGIN_DB, reach / np.sqrt(end - first))
-    elif not isinstance(threshold, int | float | np.number) or not abs(threshold) <= 1000:
+    elif not isinstance(threshold, Real) or not abs(float(threshold)) <= 1000:
         raise InputError(f"must be a level in dB, got {threshold_db!r}", "threshold_db")
     busy = (power > np.asarray(threshold, np.float32)).astype(np.float32)
     busy[~np.isfinite(power)] = np.nan
@@ -100,7 +103,7 @@ def _frame(sweeps: Sweeps) -> pd.DataFrame:
 
 
 def _hertz(frame: pd.DataFrame) -> Floats:
-    hertz = np.asarray(pd.to_numeric(frame.columns.astype(object), errors="coerce"), float)
+    hertz = pd.to_numeric(pd.Series(frame.columns, dtype=object), errors="coerce").to_numpy(float)
     if not np.isfinite(hertz).all() or (np.diff(hertz) < 0).any():
         raise InputError("its columns must be ascending frequencies in Hz", "sweeps")
     return hertz

@@ -1,11 +1,9 @@
 """The rows of a sweep file as numbers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,10 +11,9 @@ from crnsim.sim.arrays import Bools, Floats, Ints, bounds_of
 from crnsim.sim.errors import InputError
 from crnsim.sim.table_cells import Table
 from crnsim.sim.table_numbers import decimal_mark
+from crnsim.sim.traces import sweep_limits as limits
 from crnsim.sim.traces.lines import HEAD, LAYOUT, Lines
 from crnsim.sim.traces.stamps import microseconds
-
-MAX_HOPS = 200_000
 
 _HIGHEST_HZ = 1e13
 _NO_READING = r"^[+-]?1[.,]#\w*$"  # what old Windows builds print for an infinity or a NaN
@@ -35,13 +32,31 @@ class Rows(NamedTuple):
     values: Floats
 
 
-@dataclass
-class RowParser:
-    """Numbers the hops and the dates of a file as it meets them, and notes their first lines."""
+class _Spellings:
+    """The distinct texts of a column, so that each is parsed once however often it comes round."""
 
-    name: str
-    hops: dict[tuple[float, float, float], tuple[int, int]] = field(default_factory=dict)
-    dates: dict[str, tuple[int, int]] = field(default_factory=dict)
+    def __init__(self, what: str) -> None:
+        self._what, self._known = what, pa.array([], pa.string())
+
+    def place(self, texts: pa.Array, name: str) -> tuple[Ints, Ints]:
+        """Number texts in order of appearance. Also return the rows that first show a new one."""
+        before = len(self._known)
+        coded = pa.concat_arrays([self._known, texts]).dictionary_encode()
+        self._known, codes = coded.dictionary, np.asarray(coded.indices)[before:].copy()
+        limits.require(name, len(self._known), limits.MAX_HOPS, self._what)
+        highest = np.maximum.accumulate(np.append(before - 1, codes))
+        return codes, np.flatnonzero(np.diff(highest))
+
+
+class RowParser:
+    """Numbers the hops and the dates of a file as it meets them."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.hops: dict[tuple[float, ...], int] = {}  # by their low end, high end and step
+        self.dates: list[tuple[str, int]] = []  # each with its first line
+        self._dates, self._tunings = _Spellings("dates"), _Spellings("hops")
+        self._hop_of = np.empty(0, np.int32)
 
     def at(self, line: Any) -> str:
         return f"{self.name}, line {line}"
@@ -63,16 +78,17 @@ class RowParser:
             row = int(time_us.argmin())
             shown = times[row].as_py()[:40]
             raise InputError(f"{shown!r} is not a time such as 23:59:00", self.at(line[row]))
-        coded = dates.dictionary_encode()
-        first = _firsts(np.asarray(coded.indices))
-        date = self._numbered(self.dates, coded.dictionary.to_pylist(), line[first], "dates")
+        date, first = self._dates.place(dates, self.name)
+        self.dates += zip(dates.take(first).to_pylist(), line[first].tolist(), strict=True)
+        spelling, first = self._tunings.place(pc.binary_join_element_wise(*tuning, "\n"), self.name)
+        if len(first):
+            decimal = decimal_mark(flat[2 : HEAD + min(sizes[0], 20)].to_pylist())
+            self._add_hops([each.take(first) for each in tuning], line[first], lines, decimal)
 
         is_value = np.ones(len(flat), bool)
         is_value[starts[:, None] + np.arange(HEAD)] = False
         values, filled = self._values(flat.filter(is_value), sizes, line, lines)
-        decimal = decimal_mark(flat[2 : HEAD + min(sizes[0], 20)].to_pylist())
-        hop = self._hops(tuning, line, lines.separator, decimal)
-        return Rows(line, hop, date[coded.indices], time_us, sizes, filled, unended, values)
+        return Rows(line, self._hop_of[spelling], date, time_us, sizes, filled, unended, values)
 
     def _values(self, text: pa.Array, sizes: Ints, line: Ints, lines: Lines) -> tuple[Floats, Ints]:
         bounds, filled = bounds_of(sizes), sizes
@@ -91,38 +107,21 @@ class RowParser:
         values[np.isinf(values)] = np.nan
         return values, filled
 
-    def _hops(self, tuning: list[pa.Array], line: Ints, separator: str, decimal: str) -> Ints:
-        codes = np.zeros(len(line), np.int64)
-        for column in tuning:
-            codes = codes * len(line) + np.asarray(column.dictionary_encode().indices)
-        codes = pd.factorize(codes)[0]
-        first, names = _firsts(codes), ["hz_low", "hz_high", "step"]
-        cells = {name: column.take(first) for name, column in zip(names, tuning, strict=True)}
-        table = self._table(cells, lambda row: line[first[row]], separator, decimal)
+    def _add_hops(self, tuning: list[pa.Array], line: Ints, lines: Lines, decimal: str) -> None:
+        names = ["hz_low", "hz_high", "step"]
+        cells = dict(zip(names, tuning, strict=True))
+        table = self._table(cells, lambda row: line[row], lines.separator, decimal)
         low, high, step = numbers = [table.numbers(name) for name in names]
         for name, values in zip(names, numbers, strict=True):
             table.refuse(~(np.abs(values) < _HIGHEST_HZ), name, "is not a frequency in Hz")
         table.refuse(high - low < 0.01, "hz_high", "is not above hz_low")
         table.refuse(step < 0.01, "step", "is too small for the width of a bin in Hz")
-        hops = list(map(tuple, np.column_stack(numbers).round(2).tolist()))
-        return np.asarray(self._numbered(self.hops, hops, line[first], "hops")[codes])
+        hops = map(tuple, np.column_stack(numbers).round(2).tolist())
+        found = [self.hops.setdefault(hop, len(self.hops)) for hop in hops]
+        self._hop_of = np.append(self._hop_of, np.array(found, np.int32))
 
     def _table(self, cells: dict[str, Any], line_of: Callable[[int], Any], *marks: str) -> Table:
         header, places = list(cells), {name: place for place, name in enumerate(cells)}
         return Table(
             self.name, pa.table(cells), header, places, lambda row: f"line {line_of(row)}", *marks
         )
-
-    def _numbered(
-        self, known: dict[Any, tuple[int, int]], keys: list[Any], line: Ints, what: str
-    ) -> Ints:
-        pairs = zip(keys, line.tolist(), strict=True)
-        numbers = [known.setdefault(key, (len(known), first))[0] for key, first in pairs]
-        if len(known) > MAX_HOPS:
-            raise InputError(f"has over {MAX_HOPS:,} {what}, the limit for sweeps", self.name)
-        return np.array(numbers, np.int32)
-
-
-def _firsts(codes: Ints) -> Ints:
-    """Return where each code first stands, for codes given in order of appearance."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))

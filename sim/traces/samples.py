@@ -175,7 +175,7 @@ def read_sigmf(
     """
     file = as_path(path)
     # Archives, like codecs, have errors of their own.
-    with ExitStack() as files, reading(file, Exception), within_memory(file):
+    with ExitStack() as files, within_memory(file), reading(file, Exception):
         found = find(file, name, files)
         if found.size > MAX_BYTES:
             raise InputError(f"is over {MAX_BYTES:,} bytes, the limit for samples", str(file))

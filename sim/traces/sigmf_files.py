@@ -10,6 +10,7 @@ import shutil
 import tarfile
 import tempfile
 import zipfile
+from collections import deque
 from collections.abc import Iterable
 from contextlib import ExitStack
 from itertools import islice
@@ -18,7 +19,6 @@ from typing import IO, Any, NamedTuple
 
 from crnsim.sim.errors import InputError
 from crnsim.sim.files import chunks
-from crnsim.sim.traces.source import measured_chunks
 
 MAX_METADATA_BYTES = 32 << 20
 MAX_UNPACKED_BYTES = 4 << 30
@@ -41,8 +41,9 @@ def find(path: Path, name: str | None, files: ExitStack) -> Found:
     if lower.endswith(".zip"):
         return _in_zip(path, name, files)
     if lower.endswith((".gz", ".xz", ".bz2", ".zst")):
+        deque(chunks(path, MAX_UNPACKED_BYTES, _PACKED), maxlen=0)  # Before any disk is filled.
         plain = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        plain.writelines(measured_chunks(path, MAX_UNPACKED_BYTES, _PACKED))
+        plain.writelines(chunks(path, MAX_UNPACKED_BYTES, _PACKED))
         plain.seek(0)
         return _in_tar(path, plain, name)
     if lower.endswith((".sigmf", ".tar")):

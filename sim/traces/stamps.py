@@ -57,7 +57,7 @@ def days(words: list[str], day_first: bool | None, locate: Callable[[int], str])
         if day_first is None:
             # Nobody puts the month first with dots.
             dotted = given.str.contains(".", regex=False).any()
-            day_first = dotted or by_day.count() >= by_month.count()
+            day_first = bool(dotted or by_day.count() >= by_month.count())
             doubtful = (by_day != by_month).to_numpy()
             if not dotted and by_day.count() == by_month.count() == len(words) and doubtful.any():
                 place = int(doubtful.argmax())
@@ -74,7 +74,7 @@ def pace(index: pd.Index, interval_s: float | None = None) -> tuple[float, Bools
     """Return the seconds between sweeps, and whether each next sweep followed without a break."""
     regular = np.ones(max(len(index) - 1, 0), bool)
     if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex):
-        steps = np.asarray((index[1:] - index[:-1]).total_seconds())
+        steps = np.diff(index.values) / np.timedelta64(1, "s")
         # Several sweeps may share a stamp, so the usual step is a mean and not the median.
         if (steps > 0).any():
             regular = (steps >= 0) & (steps <= _LONGEST_STEP * np.median(steps[steps > 0]))

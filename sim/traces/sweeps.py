@@ -7,19 +7,13 @@ import pandas as pd
 
 from crnsim.sim.arrays import Floats, Ints, bounds_of
 from crnsim.sim.errors import InputError
-from crnsim.sim.limits import require_memory
+from crnsim.sim.traces import sweep_limits as limits
 from crnsim.sim.traces.hops import MOST_SPARE, Bins, bins_of, sweep_starts
 from crnsim.sim.traces.lines import LAYOUT, read_lines
 from crnsim.sim.traces.rows import RowParser, Rows
 from crnsim.sim.traces.source import as_path, within_memory
 from crnsim.sim.traces.stamps import days
 
-MAX_CELLS = 500_000_000
-#: A table of over ``_SMALL_CELLS`` may have this many cells for each value in its file.
-MAX_SPARSENESS = 100
-
-_SMALL_CELLS = 10_000_000
-_BYTES_A_CELL, _BYTES_A_ROW = 8, 70
 _SAME_BIN = 0.05  # of a bin's width
 
 
@@ -36,38 +30,31 @@ def read_sweep(path: str | os.PathLike[str], *, day_first: bool | None = None) -
             if rows := parser.parse(lines):
                 batches.append(rows)
                 cells, count = cells + len(rows.values), count + len(rows.hop)
-                _check_size(parser.name, cells, count)
+                limits.require_room(parser.name, cells, count)
         if not batches:
             raise InputError(f"has no whole row of {LAYOUT}", parser.name)
         low, high, step = np.array(list(parser.hops)).T
         bins = bins_of(low, high, step, _longest(batches, len(low)))
         for rows in batches:
             _check_counts(rows, bins, parser)
-        first_lines = [line for _, line in parser.dates.values()]
-        dates = days(list(parser.dates), day_first, lambda place: parser.at(first_lines[place]))
+        words = [word for word, _ in parser.dates]
+        dates = days(words, day_first, lambda place: parser.at(parser.dates[place][1]))
         stamp = np.concatenate([dates[rows.date] + rows.time_us for rows in batches])
         starts = sweep_starts(np.concatenate([rows.hop for rows in batches]), low, stamp)
         times = pd.DatetimeIndex(stamp[starts], name="time")
         del stamp
 
-        width = int(bins.count.sum(dtype=float))
-        if max(len(times) * width, 4 * width) > max(_SMALL_CELLS, MAX_SPARSENESS * cells):
+        width = int(bins.sizes.sum(dtype=float))
+        if len(times) * width > max(limits.SMALL_CELLS, limits.MAX_SPARSENESS * cells):
             problem = f"its {len(times):,} sweeps of {width:,} bins would be almost all missing"
             raise InputError(f"{problem}; give each range a file of its own", parser.name)
-        _check_size(parser.name, len(times) * width, count)
+        limits.require_room(parser.name, len(times) * width, count)
         order = np.argsort(bins.first_hz, kind="stable")
-        columns = bounds_of(bins.count[order])[np.argsort(order)]
+        columns = bounds_of(bins.sizes[order])[np.argsort(order)]
         table = np.full((len(times), width), np.nan, np.float32)
-        _fill(table, batches, np.cumsum(starts, dtype=np.int32) - 1, columns, bins.count)
+        _fill(table, batches, np.cumsum(starts, dtype=np.int32) - 1, columns, bins.sizes)
         table, hertz = _merged(table, *bins.frequencies(order))
         return pd.DataFrame(table, times, pd.Index(hertz, name="frequency_hz"), copy=False)
-
-
-def _check_size(name: str, cells: int, rows: int) -> None:
-    if cells > MAX_CELLS:
-        raise InputError(f"has over {MAX_CELLS:,} cells, the limit for sweeps", name)
-    needed = cells * _BYTES_A_CELL + rows * _BYTES_A_ROW
-    require_memory(needed, f"the sweeps of {name}", "split the file")
 
 
 def _longest(batches: list[Rows], hops: int) -> Ints:
@@ -78,7 +65,7 @@ def _longest(batches: list[Rows], hops: int) -> Ints:
 
 
 def _check_counts(rows: Rows, bins: Bins, parser: RowParser) -> None:
-    count, steps = bins.count[rows.hop], bins.steps[rows.hop]
+    count, steps = bins.sizes[rows.hop], bins.steps[rows.hop]
     # One overlong row makes the others of its hop look short.
     short = (rows.sizes < count) & (count < steps + MOST_SPARE) & ~rows.unended
     last = bounds_of(rows.sizes)[:-1] + np.maximum(rows.filled, 1) - 1

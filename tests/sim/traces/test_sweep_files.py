@@ -9,7 +9,7 @@ import xopen
 from numpy.testing import assert_allclose, assert_array_equal
 
 import crnsim as crn
-from crnsim.sim.traces import lines, source, sweeps
+from crnsim.sim.traces import lines, sweep_limits
 from crnsim.traces import read_sweep
 
 STAMP = "2024-03-25, 12:00:00"
@@ -135,19 +135,18 @@ def test_batches_may_end_anywhere(size, rows, save, levels, monkeypatch):
         read_sweep(save(f"{text}{STAMP}, 1, 2, 1, 1, x\n"))
 
 
-@pytest.mark.parametrize(
-    "module, limit", [(lines, "MAX_BYTES"), (lines, "MAX_LINES"), (sweeps, "MAX_CELLS")]
-)
-def test_limits(module, limit, rows, save, levels, monkeypatch):
-    monkeypatch.setattr(module, limit, 10)
-    with pytest.raises(crn.InputError, match=r"over 10 \w+, the limit"):
-        read_sweep(save(rows(levels, hops=3)))
+@pytest.mark.parametrize("limit", ["BYTES", "LINES", "LINE_BYTES", "CELLS", "HOPS"])
+def test_limits(limit, rows, save, levels, monkeypatch):
+    monkeypatch.setattr(sweep_limits, f"MAX_{limit}", 2)
+    with pytest.raises(crn.InputError, match=r"over 2 [\w ]+, the limit"):
+        read_sweep(save(save(rows(levels, hops=3)).read_text().strip()))
 
 
-def test_a_compression_bomb_is_refused_before_it_is_parsed(save, monkeypatch):
-    monkeypatch.setattr(source, "_TRUSTED_BYTES", 1 << 20)
-    monkeypatch.setattr(lines, "MAX_BYTES", 6 << 20)
-    with pytest.raises(crn.InputError, match="bytes, the limit for sweeps"):
+@pytest.mark.parametrize("limit, most", [("BYTES", 6 << 20), ("LINES", 10**5), ("CELLS", 10**5)])
+def test_a_compression_bomb_is_refused_before_it_is_parsed(limit, most, save, monkeypatch):
+    monkeypatch.setattr(lines, "_TRUSTED_BYTES", 1000)
+    monkeypatch.setattr(sweep_limits, f"MAX_{limit}", most)
+    with pytest.raises(crn.InputError, match=f"{limit.lower()}, the limit for sweeps"):
         read_sweep(save(gzip.compress(f"{STAMP}, 1, 2, 1, 1, bad\n".encode() * 200_000, 1)))
 
 

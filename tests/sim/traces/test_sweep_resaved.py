@@ -49,6 +49,7 @@ FORMS = {
     "a title in another code page": lambda made: b"Gr\xf6\xdfe\n" + joined(made).encode(),
     "joined exports": lambda made: f"{HEADER}{joined(made[:3])}\ufeff{HEADER}{joined(made[3:])}",
     "messages": lambda made: f"{joined(made[:3])}[R82XX] PLL not locked!\n{joined(made[3:])}",
+    "a row of totals": lambda made: joined(made) + "Total,,300,400,10,20,-5,-6,-7,-8,-8\n",
     "a row commented out": lambda made: f"#{ROW}{joined(made)}#{ROW}",
     "a first line cut off": lambda made: f"5.25, 6.25, 7.25, 8.25\n{joined(made)}",
     "twelve hours": lambda made: joined(with_cell(made, 1, lambda time: f"{time} PM")),
