@@ -11,6 +11,9 @@ from crnsim.sim.params import Probability
 
 _TURNS_BETWEEN_UPDATES = 16
 _ADVERTS_REMEMBERED = 16
+# A smaller change of cost waits for the periodic advert. Told at once, it would make adverts
+# collide, which changes costs, which makes more adverts.
+_NEWS = 0.25
 
 
 class DistanceVector(Router):
@@ -148,7 +151,9 @@ class DistanceVector(Router):
                     node.release(goal)
             elif old:
                 del table[goal]
-            if (old is None) != (best is None) or (best and best[1] != old[1]):
+            if (old is None) != (best is None) or (
+                best and best[1] != old[1] and abs(best[0] - old[0]) > _NEWS * old[0]
+            ):
                 self._trigger(node)
             elif best != old and not ((via := heard.get(old[2][0])) and via[4].get(goal)):
                 self._trigger(node)  # The neighbour that lost its way may now take this one.
@@ -183,13 +188,18 @@ class CoolestPath(DistanceVector):
 
     metric: Literal["sum", "highest"] = Field(default="sum", description="Of a path's links")
     hop_cost: float = Field(default=0.01, gt=0, le=1e6, description="Makes a shorter path cooler")
+    prior_s: float = Field(
+        default=2, gt=0, le=1e6, description="As if every channel had been busy so long beforehand"
+    )
 
     def local(self, node: Node) -> tuple[Any, int]:
         shares = node.busy_shares
         return shares, len(shares)
 
     def link_cost(self, node: Node, neighbour: int, facts: Any) -> float:
-        return float(min(map(max, node.busy_shares, facts)))
+        # Links start hot and cool down, or packets would chase stale offers that look cooler.
+        trusted = node.now / (node.now + self.prior_s)
+        return 1 - trusted * (1 - float(min(map(max, node.busy_shares, facts))))
 
     def extend(self, link: float, onward: float) -> float:
         return (link + onward if self.metric == "sum" else max(link, onward)) + self.hop_cost

@@ -188,3 +188,23 @@ def test_a_router_cannot_see_the_network_without_saying_so(line, carry):
 
     with pytest.raises(crn.RunError, match=r"peeper failed.*declare knows"):
         carry(line(3), [(0, 2)], routing=Peeper())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("router", ["etx", "coolest_path"])
+def test_adverts_settle_on_a_large_mesh_whose_costs_waver(router):
+    scenario = crn.Scenario(
+        topology={"kind": "random_geometric", "users": 510, "primaries": 20, "centers": 2},
+        primary={"kind": "on_off", "mean_idle_s": 3, "mean_busy_s": 0.7},
+        traffic={"flows": 15, "packets_per_s": 3},
+        routing=router,
+        fusion="ds",
+        channels=3,
+        slots=2400,
+        slot_s=0.004,
+        seed=5,
+    )
+    run = crn.run(scenario, backend="inline")
+    late = run.table("access").query("slot >= 1200")["control_frames"].sum()
+    assert late < 1.5 * 510 * 4.8 / scenario.routing.advert_s
+    assert run.network()["delivery"].item() > 0.9
