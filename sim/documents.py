@@ -23,17 +23,21 @@ def read(folder: Folder, name: str, form: type[Form], limit: int, version: int =
     A failure to read it is left as ``OSError``.
     """
     where = folder.child(name)
+    too_large = InputError(f"{where} is too large for memory")
     with folder.open(name) as file:
         if file.size() > limit:
             raise InputError(f"{where} is over {limit >> 20:,} MB, the limit for such a file")
-        data = bytes(file.read())
+        try:
+            data = bytes(file.read())
+        except MemoryError:
+            raise too_large from None
     try:
         document = json.loads(data)
         stated = document.get("format_version") if isinstance(document, dict) else None
         if not (newer := version and isinstance(stated, int) and stated > version):
             _check(form, data)
     except MemoryError:
-        raise InputError(f"{where} is too large for memory") from None
+        raise too_large from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{where} is damaged, or not written by crnsim: {_cause(error)}") from None
     if newer:

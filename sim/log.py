@@ -1,164 +1,43 @@
-"""The tables of a run: their columns, and how their parts reach the disk."""
+"""How the tables of a run reach the disk, in parts. It also names their columns and readers."""
 
 import contextlib
 import functools
 import time
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from crnsim.sim import manifest
 from crnsim.sim.arrays import Array
-from crnsim.sim.errors import InputError
+from crnsim.sim.log_reading import Part, inspect, read_batches, reading
+from crnsim.sim.log_schemas import FATES, KEYS, LABEL, MESSAGE_KINDS, SCHEMAS
 from crnsim.sim.params import Params
-from crnsim.sim.seal import NO_SPAN, SealedFile, Span, unseal
+from crnsim.sim.seal import NO_SPAN, SealedFile, Span
 from crnsim.sim.storage import Folder, Place
 
-_LABEL = pa.dictionary(pa.int16(), pa.string())
-_NODE = pa.int32()
+__all__ = [
+    "FATES",
+    "FIRST_PART",
+    "KEYS",
+    "MESSAGE_KINDS",
+    "SCHEMAS",
+    "Logging",
+    "Part",
+    "TableWriter",
+    "inspect",
+    "part_name",
+    "read_batches",
+    "reading",
+    "write_whole",
+]
 
-SCHEMAS = {
-    "nodes": pa.schema(
-        {
-            "node": _NODE,
-            "name": pa.string(),
-            "role": _LABEL,
-            "center": _NODE,
-            "x": pa.float64(),
-            "y": pa.float64(),
-            "attack": _LABEL,
-            "channel": pa.int16(),
-            "power_dbm": pa.float64(),
-            "snr_db": pa.float64(),
-        }
-    ),
-    "edges": pa.schema({"source": _NODE, "target": _NODE}),
-    "decisions": pa.schema(
-        {
-            "slot": pa.int64(),
-            "center": _NODE,
-            "channel": pa.int16(),
-            "rule": _LABEL,
-            "pu_active": pa.bool_(),
-            "declared_busy": pa.bool_(),
-            "score": pa.float32(),
-        }
-    ),
-    "trust": pa.schema(
-        {
-            "slot": pa.int64(),
-            "user": _NODE,
-            "rule": _LABEL,
-            "trust": pa.float32(),
-            "flagged": pa.bool_(),
-        }
-    ),
-    "reports": pa.schema(
-        {
-            "slot": pa.int64(),
-            "center": _NODE,
-            "user": _NODE,
-            "channel": pa.int16(),
-            "energy": pa.float32(),
-            "snr_db": pa.float64(),
-            "pu_active": pa.bool_(),
-            "covered": pa.bool_(),
-            "detector": _LABEL,
-        }
-    ),
-    "packets": pa.schema(
-        {
-            "packet": pa.int64(),
-            "flow": pa.int32(),
-            "source": _NODE,
-            "destination": _NODE,
-            "created_s": pa.float64(),
-            "finished_s": pa.float64(),
-            "hops": pa.int16(),
-            "fate": _LABEL,
-        }
-    ),
-    "access": pa.schema(
-        {"slot": pa.int64(), "user": _NODE}
-        | dict.fromkeys(
-            (
-                "successes",
-                "collisions",
-                "primary_hits",
-                "handoffs",
-                "control_frames",
-                "control_bytes",
-            ),
-            pa.int64(),
-        )
-    ),
-    "harm": pa.schema(
-        {"slot": pa.int64(), "primary": _NODE, "busy_s": pa.float64(), "harmed_s": pa.float64()}
-    ),
-    "deals": pa.schema(
-        {"deal": pa.int64(), "slot": pa.int64(), "seller": _NODE, "buyer": _NODE}
-        | {"channel": pa.int16()}
-        | dict.fromkeys(("value", "cost", "price", "paid"), pa.float64())
-        | dict.fromkeys(("start_s", "heard_s", "end_s", "used"), pa.float64())
-        | {"breached": pa.bool_()}
-    ),
-    "markets": pa.schema(
-        {"slot": pa.int64(), "market": _NODE}
-        | dict.fromkeys(("buyers", "deals", "messages"), pa.int64())
-        | dict.fromkeys(("welfare", "optimum", "spent", "revenue", "waited_s"), pa.float64())
-    ),
-    "messages": pa.schema(
-        {"slot": pa.int64(), "step": pa.int32(), "sender": _NODE, "receiver": _NODE}
-        | {"channel": pa.int16(), "duplicate": pa.bool_(), "kind": _LABEL}
-        | dict.fromkeys(("price", "sent_s", "arrived_s"), pa.float64())
-    ),
-    "predictions": pa.schema(
-        {"step": pa.int64(), "model": _LABEL}
-        | dict.fromkeys(("actual", "predicted", "last_value"), pa.float64())
-        | {"link": pa.string()}
-    ),
-    # Only where recorded reports were fused.
-    "slots": pa.schema({"slot": pa.int64()}),
-    "channels": pa.schema({"channel": pa.int16(), "name": pa.string()}),
-}
-
-#: The columns that identify a row, in the order that tables are sorted by.
-KEYS = {
-    "nodes": ["node"],
-    "edges": ["source", "target"],
-    "decisions": ["slot", "center", "channel", "rule"],
-    "trust": ["slot", "user", "rule"],
-    "reports": ["slot", "user", "channel"],
-    "packets": ["packet"],
-    "access": ["slot", "user"],
-    "harm": ["slot", "primary"],
-    "deals": ["deal"],
-    "markets": ["slot", "market"],
-    "messages": ["slot", "step", "sender", "receiver", "channel", "duplicate"],
-    "predictions": ["step", "model"],
-    "slots": ["slot"],
-    "channels": ["channel"],
-}
-
-#: How a packet can end. All but the first two are causes of loss.
-FATES = (
-    *("delivered", "in_flight", "queue_full", "no_route", "retries", "hop_limit"),
-    *("node_failed", "black_hole", "grey_hole"),
-)
-#: What traders say to each other.
-MESSAGE_KINDS = (
-    *("call", "tell", "quote", "bid", "offer"),
-    *("accept", "decline", "grant", "refuse", "ack"),
-)
 _FIXED_LABELS = {"packets": FATES, "messages": MESSAGE_KINDS}
 
 BATCH_ROWS = 1 << 15
 PART_ROWS = 1 << 22
 PART_SECONDS = 5.0
-MAX_PART_BYTES = 8 << 30
 
 
 class Logging(Params):
@@ -170,15 +49,6 @@ class Logging(Params):
     access_slots: int = Field(
         default=200, ge=1, description="Slots between rows of the access and harm tables"
     )
-
-
-class Part(NamedTuple):
-    """A sound file of a table."""
-
-    table: str
-    name: str
-    size: int
-    span: Span
 
 
 def part_name(writer: int, number: int) -> str:
@@ -271,7 +141,7 @@ class TableWriter:
             return pa.nulls(self._waiting_rows, field.type)
         if isinstance(first, str):
             return pa.DictionaryArray.from_arrays(np.zeros(self._waiting_rows, np.int16), [first])
-        labelled = field.type == _LABEL
+        labelled = field.type == LABEL
         kind = np.int16 if labelled else field.type.to_pandas_dtype()
         # A yes-or-no column that may hold nulls comes as 1, 0 and NaN.
         unsure = field.type == pa.bool_() and np.asarray(first).dtype.kind == "f"
@@ -286,103 +156,6 @@ class TableWriter:
         if unsure:
             return pa.array(values > 0, mask=np.isnan(values))
         return pa.array(values, from_pandas=True)
-
-
-def parts(place: Place, table: str) -> list[str]:
-    """Return the names of a table's finished parts. A complete run must have them all."""
-    folder = Folder(place)
-    expected = manifest.read(folder).get("parts", {}).get(table)
-    with reading(folder, table):
-        sizes = manifest.part_sizes(folder, table)
-    if expected and expected != (found := manifest.tally(sizes)):
-        raise _damaged(
-            folder,
-            table,
-            f"it has {found['files']:,} parts of {found['bytes']:,} bytes, and was written as "
-            f"{expected['files']:,} parts of {expected['bytes']:,}",
-        )
-    if max(sizes.values(), default=0) > MAX_PART_BYTES:
-        raise _damaged(folder, table, f"a part is over {MAX_PART_BYTES >> 30} GB, the limit")
-    return list(sizes)
-
-
-def _damaged(folder: Folder, table: str, problem: str) -> InputError:
-    remedy = "resuming the run repairs it"
-    return InputError(f"the table {table} of {folder} is damaged: {problem}; {remedy}")
-
-
-@contextlib.contextmanager
-def reading(folder: Folder, table: str, *also: type[Exception]) -> Iterator[None]:
-    """Turn a failure to read a table into ``InputError``."""
-    try:
-        yield
-    except (OSError, pa.ArrowException, *also) as error:
-        problem = f"cannot read the table {table} of {folder}: {folder.explain(error)}"
-        raise InputError(problem) from None
-
-
-def read_batches(place: Place, table: str) -> Iterator[pa.RecordBatch]:
-    """Yield a table's rows, a batch at a time, from parts that are as they were written."""
-    folder = Folder(place)
-    facts = manifest.read(folder)
-    sealed, rules = "parts" in facts or "cut" in facts, pa.array(facts["rules"], pa.string())
-    for name in parts(folder, table):
-        with reading(folder, table, UnicodeError), folder.child(table).open(name) as stored:
-            # A part is gone through twice, and should cross a network only once.
-            file = stored if folder.local else pa.BufferReader(stored.read_buffer())
-            reader = pa.ipc.open_file(file)
-            if sealed and unseal(file, reader) is None:
-                raise _damaged(folder, table, f"{name} has changed since it was written")
-            same = reader.schema == SCHEMAS[table]
-            if not same and not _fits(reader.schema, table):
-                raise _damaged(folder, table, f"{name} has other columns")
-            for number, batch in enumerate(map(reader.get_batch, range(reader.num_record_batches))):
-                if not batch.num_rows and number:  # which leaves out the seal
-                    continue
-                batch.validate(full=not sealed)
-                batch = batch if same else _conformed(batch, table)
-                if batch.num_rows and not _agrees(batch, table, rules, facts):
-                    raise InputError(
-                        f"{folder.child(manifest.NAME)} does not fit the table {table}"
-                    )
-                yield batch
-
-
-def _fits(schema: pa.Schema, table: str) -> bool:
-    """Releases may add columns to a table, and never change one."""
-    found = dict(zip(schema.names, schema.types, strict=True))
-    alike = all(found.get(field.name, field.type) == field.type for field in SCHEMAS[table])
-    return alike and len(found) == len(schema) and found.keys() >= set(KEYS[table])
-
-
-def _conformed(batch: pa.RecordBatch, table: str) -> pa.RecordBatch:
-    columns = [
-        batch[field.name] if field.name in batch.column_names else pa.nulls(len(batch), field.type)
-        for field in SCHEMAS[table]
-    ]
-    return pa.record_batch(columns, schema=SCHEMAS[table])
-
-
-def _agrees(batch: pa.RecordBatch, table: str, rules: pa.Array, facts: dict[str, Any]) -> bool:
-    if table == "slots":
-        return bool(len(batch) == facts["scenario"]["slots"])
-    return "rule" not in KEYS[table] or bool(batch["rule"].dictionary.equals(rules))
-
-
-def inspect(folder: Folder, table: str, name: str) -> Part | None:
-    """Read a whole part, and return None if it is damaged. A failure to read is no damage."""
-    with folder.child(table).open(name) as stored:
-        if stored.size() > MAX_PART_BYTES:
-            return None
-        file = pa.BufferReader(stored.read_buffer())
-    try:
-        reader = pa.ipc.open_file(file)
-        for number in range(reader.num_record_batches):
-            reader.get_batch(number).validate()
-        span = unseal(file, reader) if reader.schema == SCHEMAS.get(table) else None
-    except (pa.ArrowException, OSError, UnicodeError):
-        return None
-    return None if span is None else Part(table, name, file.size(), span)
 
 
 def write_whole(folder: Place, table: str, rows: pa.RecordBatch | None) -> None:

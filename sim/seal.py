@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 _LARGE, _PIECE = 1 << 12, 1 << 18
+_MAGIC_BYTES = 8
 
 
 class Span(NamedTuple):
@@ -71,19 +72,26 @@ class _SummingSink:
         self.size += len(data)
 
 
-def unseal(file: Any, reader: Any) -> Span | None:
+def unseal(file: Any) -> Span | None:
     """Return the span of an open part, or None if it has no seal or is not as it was sealed."""
     try:
-        _, seal = reader.get_batch_with_custom_metadata(reader.num_record_batches - 1)
+        reader = pa.ipc.open_file(file)
+        last, seal = reader.get_batch_with_custom_metadata(reader.num_record_batches - 1)
         text = seal["span"].decode()
         regions, first, end, size = json.loads(text)
-        if not 0 <= size <= file.size():
+        if last.num_rows or not 0 <= size <= file.size():
             return None
         pieces = (file.read_at(min(_PIECE, size - at), at) for at in range(0, size, _PIECE))
         whole = _checksum(sum(map(_sum_of_words, pieces)), text) == int(seal["checksum"])
         return Span(regions, first, end) if whole else None
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, RecursionError):
         return None
+
+
+def stream_of(file: Any) -> Any:
+    """Return a reader that goes from the start of a part, since no seal covers its footer."""
+    file.seek(_MAGIC_BYTES)
+    return pa.ipc.open_stream(file)
 
 
 def _sum_of_words(data: memoryview | bytearray | bytes) -> int:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from crnsim.sim.errors import InputError
 from crnsim.sim.table_cells import Table
 from crnsim.sim.table_header import Wanted
+from crnsim.sim.table_numbers import cast
 from crnsim.sim.table_strays import without_empty_rows
 
 _PARQUET, _ARROW_FILE, _ARROW_STREAM = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"
@@ -84,18 +85,22 @@ class _Part:
         from pyarrow import parquet
 
         facts = self._reader.metadata
-        leaves = [facts.schema.column(leaf).path for leaf in range(facts.num_columns)]
-        sought = set(names)
-        read = [at for at, leaf in enumerate(leaves) if {leaf, leaf.partition(".")[0]} & sought]
-        groups = map(facts.row_group, range(facts.num_row_groups))
-        chunks = [group.column(at) for group in groups for at in read]
-        # A column of lists has more values than rows.
-        rows = sum(chunk.num_values for chunk in chunks) // max(len(read), 1)
-        size = sum(chunk.total_uncompressed_size for chunk in chunks)
-        self._wanted.check_size(max(rows, facts.num_rows), len(read), size)
+        # What it says of each column is not asked, as pyarrow aborts where that is damaged.
+        groups = list(map(facts.row_group, range(facts.num_row_groups)))
+        self._wanted.check_bytes(sum(group.total_byte_size for group in groups))
+        self._wanted.check_size(sum(group.num_rows for group in groups), len(names))
+        schema = self._reader.schema_arrow
+        flat = [name for name in names if not schema.field(name).type.num_fields]
+        for column in self.places.keys() & self._wanted.known:
+            if schema.field(self.places[column]).type.num_fields:  # A list may be of any length.
+                raise InputError(f"column {column!r} holds lists or records", self._wanted.name)
         # Text stays coded until it is known how large it grows.
-        coded = parquet.ParquetFile(self._file, metadata=facts, read_dictionary=read)
-        yield coded.read(names, use_threads=False)
+        coded = parquet.ParquetFile(self._file, metadata=facts, read_dictionary=flat)
+        try:
+            cells = coded.read(names, use_threads=False)
+        except (OSError, pa.ArrowNotImplementedError):  # Text in a delta encoding cannot stay so.
+            cells = self._reader.read(names, use_threads=False)
+        yield cells
 
     def _from_arrow(self, names: list[str]) -> Iterator[Any]:
         self._wanted.check_bytes(_unpacked_size(self._path))
@@ -149,5 +154,5 @@ def _decoded(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_dictionary(cells.type):
         cells = cells.cast(cells.type.value_type)
     if _is_bytes(cells.type) or pa.types.is_string_view(cells.type):
-        return cells.cast(pa.large_string())
+        return cells if (text := cast(cells, pa.large_string())) is None else text
     return cells

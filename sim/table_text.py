@@ -109,7 +109,12 @@ def _find_header(lines: list[str], known: Collection[str]) -> tuple[int, str]:
         named = sought.intersection(map(letters, set(cells[:MAX_COLUMNS])))
         return min(len(named), 3), len(cells) > 1, -choice[0]
 
-    return max(((at, mark) for at in range(len(lines)) for mark in _SEPARATORS), key=merit)
+    merits = {}
+    for at in range(len(lines)):
+        merits |= {(at, mark): merit((at, mark)) for mark in _SEPARATORS}
+        if any(merits[at, mark][:2] == (min(len(sought), 3), True) for mark in _SEPARATORS):
+            break  # No later line can do better.
+    return max(merits, key=merits.__getitem__)
 
 
 def _too_long(name: str) -> InputError:

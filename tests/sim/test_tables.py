@@ -65,12 +65,16 @@ def test_text_as_people_save_it(read, text):
 
 
 @pytest.mark.parametrize(
-    "suffix", ["gz", "bz2", "xz", "zip", "parquet", "arrow", "stream", "frame"]
+    "suffix", ["gz", "bz2", "xz", "zip", "parquet", "delta", "arrow", "stream", "frame", "zst"]
 )
 def test_other_forms(tmp_path, suffix):
     frame, source = pd.read_csv(io.StringIO(CLEAN)), tmp_path / f"table.{suffix}"
     if suffix == "frame":
         source = frame.astype({"user": pd.CategoricalDtype(["z", "b", "a"])}).set_index("slot")
+    elif suffix == "zst":
+        source.write_bytes(pa.compress(CLEAN.encode(), "zstd", asbytes=True))
+    elif suffix == "delta":
+        frame.to_parquet(source, use_dictionary=False, column_encoding={"user": "DELTA_BYTE_ARRAY"})
     elif suffix == "stream":
         cells = pa.table(frame)
         with pa.ipc.new_stream(source, cells.schema) as stream:

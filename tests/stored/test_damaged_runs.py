@@ -5,13 +5,17 @@ import json
 import os
 import pickle
 import random
+import zipfile
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from pyarrow import feather
 
 import crnsim as crn
+from crnsim.cluster import checkpoints
 from crnsim.sim import manifest
+from crnsim.sim.storage import Folder
 
 ASKED = {
     "sensing": ["summary", "roc", "users", "games"],
@@ -186,3 +190,31 @@ def test_resuming_from_fuzzed_files(tmp_path, assert_same_tables, seed=1, rounds
             assert_same_tables(crn.run(scenario, folder, backend="inline", resume=True), sound)
             resumed += 1
     assert 0 < resumed < rounds
+
+
+def test_fuzzed_checkpoints(tmp_path, seed=1, rounds=200):
+    rng, folder = random.Random(seed), Folder(tmp_path)
+    state = {"sums": np.arange(9.0), "queue": [1, ("a", 2.5)]}
+    name = checkpoints.save(folder, 5, {0: (state, [])})
+    path, refused = tmp_path / "checkpoints" / name, 0
+    data = path.read_bytes()
+    for _ in range(rounds):
+        damaged = bytearray(data)
+        damaged[rng.randrange(len(data))] = rng.randrange(256)
+        path.write_bytes(damaged)
+        assert [found.slot for found in checkpoints.find(folder)] == [5]
+        loaded = checkpoints.load(folder, name, 0, [])
+        assert repr(loaded) in ("None", repr(state))
+        refused += loaded is None
+    assert 0 < refused < rounds
+
+
+def test_no_code_runs_from_a_checkpoint(tmp_path):
+    (tmp_path / "checkpoints").mkdir()
+    for tree in (["array"], ["record", "os", "mkdir", str(tmp_path / "ran")]):
+        with zipfile.ZipFile(tmp_path / "checkpoints/a.zip", "w") as archive:
+            archive.writestr("0.json", json.dumps(tree))
+            with archive.open("0.npy", "w") as member:
+                np.save(member, np.array([Trap(tmp_path / "ran")]))
+        assert checkpoints.load(Folder(tmp_path), "a.zip", 0, []) is None
+    assert not (tmp_path / "ran").exists()
