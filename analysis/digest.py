@@ -62,6 +62,10 @@ class Digest:
         self.require("nodes", "this run has no nodes")
         return self.run.table("nodes", ["node", "role", "x", "y", "attack", "channel"])
 
+    @cached_property
+    def centers(self) -> int:
+        return int((self.nodes["role"] == "fusion").sum())
+
     def names(self, nodes: Ints) -> dict[int, str]:
         found: dict[int, str] = {}
         for batch in log.read_batches(self.run.folder, "nodes"):

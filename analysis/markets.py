@@ -9,7 +9,7 @@ from crnsim.analysis.intervals import (
     jackknife_interval,
     mean_interval,
 )
-from crnsim.analysis.metrics import check_warmup, tally
+from crnsim.analysis.metrics import check_warmup, logged_end, tally
 from crnsim.analysis.network import jain, named_rows
 from crnsim.analysis.store import Store
 from crnsim.sim.arrays import Floats, Ints
@@ -83,13 +83,13 @@ def market(run: Store, warmup_slots: int, confidence: float) -> pd.DataFrame:
 
 def over_time(run: Store, warmup_slots: int, table: str, *columns: str) -> pd.DataFrame:
     """Return the means of some columns of ``deals`` or ``markets`` in equal stretches of time."""
-    slots = check_warmup(run, warmup_slots) - warmup_slots
+    slots = logged_end(run, table, warmup_slots) - warmup_slots
     sums, counts = np.zeros((2, len(columns) + 1, _STRETCHES))
     for values in run.arrays(table, "slot", *columns, first_slot=warmup_slots):
-        stretch = (values[0] - warmup_slots) * _STRETCHES // slots
+        stretch = np.minimum((values[0] - warmup_slots) * _STRETCHES // slots, _STRETCHES - 1)
         for total, count, column in zip(sums, counts, values, strict=True):
             tally(count, stretch, ~np.isnan(column))
             tally(total, stretch, np.nan_to_num(column))
     with np.errstate(invalid="ignore"):
-        means = pd.DataFrame((sums / counts).T, columns=["slot", *columns])[counts[0] > 0]
+        means = pd.DataFrame((sums / counts).T[counts[0] > 0], columns=["slot", *columns])
     return means.assign(time_s=means["slot"] * run.manifest["scenario"]["slot_s"])

@@ -26,10 +26,19 @@ def check_warmup(run: Store, warmup_slots: int) -> int:
     return slots
 
 
+def logged_end(run: Store, table: str, warmup_slots: int = 0) -> int:
+    """Return the run's length or, if it is unfinished, as much of it as a table covers."""
+    slots = check_warmup(run, warmup_slots)
+    if run.status == "complete" or run.recording:
+        return slots
+    logged = (slot.max(initial=0) for (slot,) in run.arrays(table, "slot"))
+    return min(slots, int(max([warmup_slots, *logged])) + 1)
+
+
 def first_scored(run: Store, warmup_slots: int) -> int | None:
     """Return the number of the first slot after the warm-up, or None if that is the very first."""
     check_warmup(run, warmup_slots)
-    return _batch_starts(run, warmup_slots)[0].item() if warmup_slots or run.recording else None
+    return _batch_starts(run, warmup_slots)[0].item() if run.recording else warmup_slots or None
 
 
 def _batch_starts(run: Store, warmup_slots: int) -> Ints:
@@ -37,7 +46,7 @@ def _batch_starts(run: Store, warmup_slots: int) -> Ints:
 
     The idle slots that calibrated a recording are always part of the warm-up.
     """
-    slots = check_warmup(run, warmup_slots)
+    slots = logged_end(run, "decisions", warmup_slots) if run.rules else warmup_slots + 1
     first = max(warmup_slots, run.recording.get("idle_slots", 0))
     starts = first - (-np.arange(BATCHES) * (slots - first) // BATCHES)
     if not run.recording:

@@ -13,7 +13,7 @@ from crnsim.analysis.intervals import (
     mean_interval,
     rate_interval,
 )
-from crnsim.analysis.metrics import check_warmup, tally
+from crnsim.analysis.metrics import logged_end, tally
 from crnsim.analysis.store import Store
 from crnsim.sim.arrays import Array, Floats, Ints
 from crnsim.sim.clock import TICKS_PER_S
@@ -37,10 +37,7 @@ class Span(NamedTuple):
         manifest = run.manifest
         if "packets" not in manifest["tables"]:
             raise InputError("this run carried no packets; give its scenario some traffic")
-        scenario, end = manifest["scenario"], check_warmup(run, warmup_slots)
-        if run.status != "complete":
-            logged = (slot.max(initial=0) for (slot,) in run.arrays("access", "slot"))
-            end = int(max([warmup_slots, *logged])) + 1
+        scenario, end = manifest["scenario"], logged_end(run, "access", warmup_slots)
         return cls(warmup_slots, end, scenario["slot_s"], scenario["log"]["access_slots"])
 
     @property

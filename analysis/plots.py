@@ -64,7 +64,7 @@ class Plots:
         """
         run = Digest(self._run)
         if not (chosen := chosen_rules(run, rules, plots_spectrum.MOST_RULES)):
-            grid = spectrum.Grid.of(run, slots, run.scenario["slots"])
+            grid = spectrum.Grid.of(run, slots, spectrum.activity_end(run))
             return _drawn(ax, plots_spectrum.activity, run, grid)
         center, end = spectrum.choose_center(run, center)
         grid = spectrum.Grid.of(run, slots, end)

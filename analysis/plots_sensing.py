@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from crnsim.analysis import roc as curves
 from crnsim.analysis import style
 from crnsim.analysis.digest import AbsentError, Digest
+from crnsim.analysis.roc import curves
 from crnsim.analysis.text import plain
 from crnsim.analysis.trust import Trust, rule_number
 from crnsim.sim.errors import InputError
@@ -15,7 +15,7 @@ from crnsim.sim.maps import draw_map
 
 _ROC_POINTS = 1000
 # Of honest users and of each attack. Those of the first rules come last.
-_GROUP_COLOURS = 9, 7, 8, 6, 5, 4, 3, 2, 1, 0
+_GROUP_COLOURS = 9, 7, 5, 8, 6, 4, 3, 2, 1, 0
 
 
 def chosen_rules(run: Digest, rules: Sequence[str] | str | None, most: int) -> list[int]:
@@ -45,15 +45,15 @@ def network_map(ax: Axes, run: Digest, trust: Trust | None) -> None:
         colour=trust.mean.clip(0, 1) if trust else None,
         colour_label=f"Mean trust under {plain(run.rules[trust.rule], 28)}" if trust else "",
     )
+    ax.grid(False)
 
 
 def roc(ax: Axes, run: Digest, rules: Sequence[int]) -> None:
-    found = curves.roc(run.run, run.warmup_slots, rules).groupby("rule", sort=False)
-    for number, (rule, curve) in zip(rules, found, strict=True):
+    for number, curve in zip(rules, curves(run.run, run.warmup_slots, rules), strict=True):
         # A point is kept wherever the curve has gone a little further.
         gone = ((curve["pf"] + curve["pd"]).fillna(0) * _ROC_POINTS).astype(int)
         curve = curve[~gone.duplicated() | ~gone.duplicated(keep="last")]
-        look = style.line(number, rule, run.knows(number))
+        look = style.line(number, run.rules[number], run.knows(number))
         ax.plot(curve["pf"], curve["pd"], **look)
         at = run.summary["pf"][number], run.summary["pd"][number]
         ax.plot(*at, "o", color=look["color"], mec="white", ms=7, clip_on=False, zorder=3)

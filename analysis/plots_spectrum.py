@@ -26,6 +26,7 @@ _ACTIVITY = {
     "leased": ("leases in force", style.GREEN),
 }
 _GAP = 0.12
+_MOST_PARTED = 10  # channels, by lines
 
 
 def decisions(ax: Axes, run: Digest, center: int, rules: Sequence[int], grid: Grid) -> None:
@@ -37,11 +38,10 @@ def decisions(ax: Axes, run: Digest, center: int, rules: Sequence[int], grid: Gr
     for number, sums in zip(rules, flat, strict=True):
         picture = _mixed(sums, [colour for _, colour in _OUTCOMES])
         bands.append((style.label(run.rules[number], run.knows(number)), picture))
-    met = dict(key for key, some in zip(_OUTCOMES, flat.any(axis=(0, 1, 2)), strict=True) if some)
-    _stack(ax, grid, bands, met | (dict([_IDLE, _BUSY]) if truth.any() else {}))
-    ax.set_xlabel(
-        f"{run.slot_label}, at center {style.label(run.names(np.array([center]))[center])}"
-    )
+    met = dict(key for key, some in zip(_OUTCOMES, flat.sum(axis=(0, 1, 2)), strict=True) if some)
+    _stack(ax, grid, bands, (dict([_IDLE, _BUSY]) if truth.any() else {}) | met)
+    where = f", at center {style.label(run.names(np.array([center]))[center])}"
+    ax.set_xlabel(run.slot_label + where * (run.centers > 1))
 
 
 def activity(ax: Axes, run: Digest, grid: Grid) -> None:
@@ -74,7 +74,10 @@ def _stack(ax: Axes, grid: Grid, bands: list[tuple[str, Floats]], keys: dict[str
     ax.locator_params(axis="x", integer=True)
     ax.grid(False)
     ax.spines[["left", "top", "right"]].set_visible(False)
-    if (count := len(grid.channels)) > 1:
+    if 1 < (count := len(grid.channels)) <= _MOST_PARTED:
+        between = (np.arange(1, count) / count - 0.5) * (1 - _GAP)
+        ax.hlines((np.arange(len(bands))[:, None] + between).ravel(), start, end, "white", lw=0.6)
+    if count > 1:
         named = np.unique(np.linspace(0, count - 1, min(count, max(2, 18 // len(bands)))).round())
         within = ((named + 0.5) / count - 0.5) * (1 - _GAP)
         side = ax.secondary_yaxis("right")

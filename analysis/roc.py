@@ -1,6 +1,6 @@
 """Receiver operating characteristics, from the scores in the log."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -29,11 +29,16 @@ def _lowest_scores(bins: Ints) -> Floats:
     return np.asarray(bits.view(np.float32))
 
 
-def roc(run: Store, warmup_slots: int, chosen: Sequence[int] | None = None) -> pd.DataFrame:
-    """Return the curves of all rules, or of those whose numbers are ``chosen``."""
-    first, rules = first_scored(run, warmup_slots), run.rules
-    chosen = range(len(rules)) if chosen is None else chosen
-    row_of = np.full(len(rules), -1)
+def roc(run: Store, warmup_slots: int) -> pd.DataFrame:
+    rules, columns = run.rules, ["rule", "threshold", "pf", "pd"]
+    found = zip(rules, curves(run, warmup_slots, range(len(rules))), strict=True)
+    frames = [curve.assign(rule=label)[columns] for label, curve in found]
+    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=columns)
+
+
+def curves(run: Store, warmup_slots: int, chosen: Sequence[int]) -> Iterator[pd.DataFrame]:
+    """Yield the curve of each rule whose number is ``chosen``."""
+    first, row_of = first_scored(run, warmup_slots), np.full(len(run.rules), -1)
     row_of[list(chosen)] = np.arange(len(chosen))
     counts = np.zeros((len(chosen), _BINS, 2), np.int64)
     uncovered = np.zeros(len(chosen), np.int64)
@@ -48,14 +53,10 @@ def roc(run: Store, warmup_slots: int, chosen: Sequence[int] | None = None) -> p
         counts[:, _bins(np.array([-np.inf], np.float32))[0], 0] = uncovered
     if run.recording and not counts.any():
         raise InputError("an ROC needs the truth, and these reports had no pu_active")
-    curves = [pd.DataFrame({"rule": [], "threshold": [], "pf": [], "pd": []})] * (not chosen)
-    for label, by_bin in zip((rules[number] for number in chosen), counts, strict=True):
+    for by_bin in counts:
         used = np.flatnonzero(by_bin.any(axis=1))[::-1]
         reached = np.vstack(([0, 0], np.cumsum(by_bin[used], axis=0)))
         with np.errstate(invalid="ignore"):
             pf, detected = (reached / reached[-1]).T
         threshold = np.append(np.inf, _lowest_scores(used))
-        curves.append(
-            pd.DataFrame({"rule": label, "threshold": threshold, "pf": pf, "pd": detected})
-        )
-    return pd.concat(curves, ignore_index=True)
+        yield pd.DataFrame({"threshold": threshold, "pf": pf, "pd": detected})

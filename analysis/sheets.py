@@ -62,7 +62,7 @@ def of_run(run: "Digest") -> Iterator[Sheet]:
         yield learners(run.run.regret(run.warmup_slots))
 
 
-def _told(name: object, knows: object) -> list[str]:
+def told_note(name: object, knows: object) -> list[str]:
     return [f"* {plain(name, 100)} is told: {knows}."] if knows else []
 
 
@@ -90,7 +90,7 @@ def rules(summary: pd.DataFrame) -> Sheet:
     if uncovered and (uncovered != decisions or summary["error"].any() or summary["pd"].any()):
         notes += [f"Left out: {uncovered:,} decisions a rule, on channels that no primary covers."]
     for rule, knows in zip(summary["rule"], summary["knows"], strict=True):
-        notes += _told(rule, knows)
+        notes += told_note(rule, knows)
     if knows := summary["attackers_know"][0]:
         notes += [f"The attackers are told: {knows}."]
     return Sheet("Fusion rules", summary, ["rule", *rates.values(), *shares], rows, notes)
@@ -118,7 +118,7 @@ def network(frame: pd.DataFrame, fates: pd.DataFrame) -> Sheet:
     notes += [f"{_COVERS}, from batches of this one run."]
     if math.isnan(row["harm"]):
         notes += ["No primary was active while data was counted, so none could be harmed."]
-    notes += _told(row["routing"], row["knows"])
+    notes += told_note(row["routing"], row["knows"])
     headings = ["routing", marked(row["routing"], row["knows"])]
     return Sheet("Packet network", frame, headings, rows, notes)
 
@@ -128,7 +128,7 @@ def learners(frame: pd.DataFrame) -> Sheet:
     keys = "regret", "successes", "collisions", "primary_hits", "handoffs"
     rows = [[key.replace("_", " "), with_interval(row, key)] for key in keys]
     notes = [f"Regret is for a cell; the rest, for a user and a slot. {_COVERS}."]
-    notes += _told(row["access"], row["knows"])
+    notes += told_note(row["access"], row["knows"])
     headings = ["access", marked(row["access"], row["knows"])]
     return Sheet("Channel learners", frame, headings, rows, notes)
 
@@ -194,7 +194,7 @@ def flows(frame: pd.DataFrame, names: dict[int, str]) -> Sheet:
 
 def suspects(frame: pd.DataFrame, rule: str) -> Sheet:
     rows = [
-        [row["name"], row["attack"] or "-", f"{row['trust']:.3f}", _percent(row["flagged"])]
+        [row["name"], row["attack"] or "-", f"{row['trust']:z.3f}", _percent(row["flagged"])]
         for row in frame.to_dict("records")
     ]
     note = f"Mean trust under {plain(rule, 100)}, and the share of windows spent flagged."

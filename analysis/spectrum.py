@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crnsim.analysis.digest import AbsentError, Digest
-from crnsim.analysis.metrics import places, tally
+from crnsim.analysis.metrics import is_uncovered, logged_end, places, tally
 from crnsim.sim.arrays import Array, Floats, Ints
 from crnsim.sim.errors import InputError
 
@@ -67,24 +67,26 @@ def choose_center(run: Digest, center: int | None) -> tuple[int, int]:
 def outcomes(run: Digest, center: int, rules: Sequence[int], grid: Grid) -> Ints:
     """Count one center's decisions by [rule, row, column, truth, declaration].
 
-    The truth is idle, busy or unknown.
+    The truth is idle, busy or unknown. As in the summary, decisions on channels that no primary
+    covers count only where there are no others, which they would drown.
     """
     (rows, columns), band = grid.shape, np.full(len(run.rules), -1)
     band[list(rules)] = np.arange(len(rules))
     numbers = np.arange(len(grid.channels))
     if "channels" in run.tables:
         numbers = run.run.table("channels")["channel"].to_numpy()
-    counts = np.zeros((len(rules), rows, columns, 3, 2), np.int64)
-    names = "center", "rule", "slot", "channel", "pu_active", "declared_busy"
+    counts = np.zeros((len(rules), rows, columns, 6, 2), np.int64)
+    names = "center", "rule", "slot", "channel", "pu_active", "declared_busy", "score"
     for at, *values in run.run.arrays("decisions", *names):
         here = np.flatnonzero(at == center)
-        rule, slot, channel, busy, said = (column[here] for column in values)
+        rule, slot, channel, busy, said, score = (column[here] for column in values)
         offset = run.place(slot) - grid.slots.start
         cell = (band[rule] * rows + grid.row(places(numbers, channel))) * columns
-        truth = np.nan_to_num(busy, nan=2).astype(int)
+        truth = np.nan_to_num(busy, nan=2).astype(int) + 3 * is_uncovered(score, busy)
         kept = (band[rule] >= 0) & (offset >= 0) & (offset < len(grid.slots))
-        tally(counts, (((cell + offset // grid.step) * 3 + truth) * 2 + said)[kept])
-    return counts
+        tally(counts, (((cell + offset // grid.step) * 6 + truth) * 2 + said)[kept])
+    covered, uncovered = np.split(counts, 2, axis=3)
+    return np.where(covered.any(axis=(3, 4), keepdims=True), covered, uncovered)
 
 
 def _spread(changes: Floats, grid: Grid, row: Ints, start: Array, end: Array, level: Array) -> None:
@@ -95,6 +97,11 @@ def _spread(changes: Floats, grid: Grid, row: Ints, start: Array, end: Array, le
         cell, part = row * changes.shape[1] + whole, place - whole
         tally(changes, cell, sign * level * (1 - part))
         tally(changes, cell + 1, sign * level * part)
+
+
+def activity_end(run: Digest) -> int:
+    tables = (table for table in ("harm", "markets") if table in run.tables)
+    return max((logged_end(run.run, table) for table in tables), default=1)
 
 
 def activity(run: Digest, grid: Grid) -> dict[str, Floats]:

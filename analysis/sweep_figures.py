@@ -45,6 +45,10 @@ FIGURES = {
     },
 }
 LABELS = {figure: label for part in FIGURES.values() for figure, label in part.items()}
+#: Those that cannot pass 1, and those that can be negative.
+SHARES = {*FIGURES["fusion"], "delivery", "fairness", "collisions", "overhead", "overhead_bytes"}
+SHARES |= {"harm", "efficiency", "market_fairness", "wasted", "successes", "primary_hits"}
+SIGNED = {"regret", "welfare", "efficiency", "revenue", "paid"}
 
 
 def figures(run: Run, warmup_slots: int) -> list[dict[Any, Any]]:

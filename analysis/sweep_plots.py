@@ -10,8 +10,8 @@ from matplotlib.ticker import NullFormatter
 
 from crnsim.analysis import style, sweep_statistics
 from crnsim.analysis.digest import AbsentError
-from crnsim.analysis.sweep_figures import LABELS
-from crnsim.analysis.sweep_sheets import told
+from crnsim.analysis.sweep_figures import LABELS, SHARES, SIGNED
+from crnsim.analysis.sweep_sheets import told, told_values
 from crnsim.sim.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class SweepPlots:
         *,
         where: Mapping[str, Any] | None = None,
     ) -> Axes:
-        """Draw a figure's mean and 95% interval for each rule against a varied key; return the axes.
+        """Draw a figure's mean and 95% interval by rule against a varied key; return the axes.
 
         The defaults are the first figure and the first key. ``where`` fixes other keys, or the
         ``rule``. Keys left free are averaged over, within each replication.
@@ -47,8 +47,12 @@ class SweepPlots:
             raise InputError(unknown("key", against, keys), "against")
         runs = runs[sweep_statistics.matching(runs, varied, where or {}, "where")]
         free = (key for key in varied if key not in (where or {}))
+        key, points = against or next(free, "point"), self._sweep.points()
+        fixed = {name: value for name, value in (where or {}).items() if name != "rule"}
+        points = points[sweep_statistics.matching(points, varied, fixed, "where")]
+        runs = sweep_statistics.comparable(runs, points, key)
         with style.axes(ax) as found:
-            draw(found, runs, figure or figures[0], against or next(free, "point"), rules)
+            draw(found, runs, figure or figures[0], key, rules)
         return found
 
 
@@ -68,6 +72,13 @@ def draw(ax: Axes, runs: pd.DataFrame, figure: str, key: str, rules: list[str]) 
     rows = runs[["point", "replication", "rule", figure]].assign(value=codes)
     rows = rows[rows["rule"].isin(rows.dropna(subset=figure)["rule"].unique()[: style.MOST_LINES])]
     means = sweep_statistics.marginal(rows if numeric else rows[rows["value"] < MOST_NAMES], figure)
+    if means.empty:
+        raise AbsentError(f"too few runs have finished to compare their {figure}")
+    # Student's interval on a few replications reaches values that cannot be.
+    if figure in SHARES:
+        means[f"{figure}_high"] = means[f"{figure}_high"].clip(upper=1)
+    if figure not in SIGNED:
+        means[f"{figure}_low"] = means[f"{figure}_low"].clip(lower=0)
     oracles, curves = set(told(runs)["rule"]), means.groupby("rule", sort=False)
     for order, (rule, curve) in enumerate(curves):
         look = style.line(rules.index(str(rule)), rule, rule in oracles)
@@ -83,7 +94,9 @@ def draw(ax: Axes, runs: pd.DataFrame, figure: str, key: str, rules: list[str]) 
         _number_axis(ax, values.to_numpy(float))
         ax.set(xlabel=name, ylabel=LABELS[figure])
     else:
-        style.name_rows(ax, ["-" if pd.isna(x) else style.label(x) for x in values[:MOST_NAMES]])
+        starred = told_values(runs, key)
+        names = ("-" if pd.isna(x) else style.label(x, x in starred) for x in values[:MOST_NAMES])
+        style.name_rows(ax, list(names))
         cut = f" (the first {MOST_NAMES} of {len(values):,})" * (len(values) > MOST_NAMES)
         ax.set(xlabel=LABELS[figure], ylabel=name + cut)
     if rules != ["none"]:

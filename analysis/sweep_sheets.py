@@ -4,20 +4,31 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from crnsim.analysis.sheets import Sheet
-from crnsim.analysis.text import marked, plain, with_interval
+from crnsim.analysis.sheets import Sheet, told_note
+from crnsim.analysis.text import marked, with_interval
 
 if TYPE_CHECKING:
     from crnsim.analysis.sweep import Sweep
 
 _SHOWN = ("error", "pd", "pf", "delivery", "delay_s", "harm", "efficiency", "paid", "regret")
-_TOLD = {"knows": "rule", "routing_knows": "router", "market_knows": "market"}
-_TOLD |= {"access_knows": "learner", "attackers_know": "attack"}
+#: Each column that lists extra knowledge, and the column that names who has it.
+_TOLD = {"knows": "rule"} | {f"{part}_knows": part for part in ("routing", "market", "access")}
 
 
 def told(runs: pd.DataFrame, column: str = "knows") -> pd.DataFrame:
     """Return the rows of a sweep's table in which something was told more than a radio knows."""
     return runs[runs[column].fillna("") != ""] if column in runs else runs[:0]
+
+
+def told_values(runs: pd.DataFrame, key: str) -> set[str]:
+    """Return the names under a key that stand for an informed router, market or learner."""
+    parts = [column for column in _TOLD if column != "knows" and column in runs]
+    driving = runs.drop_duplicates("point")  # The row of the first rule has those columns.
+    informed = (driving[parts].fillna("") != "").any(axis=1)
+    if informed.all():
+        return set()
+    named = set(driving[key][informed]) - set(driving[key][~informed])
+    return {value for value in named if isinstance(value, str)}
 
 
 def means(sweep: "Sweep", runs: pd.DataFrame) -> Sheet:
@@ -26,9 +37,10 @@ def means(sweep: "Sweep", runs: pd.DataFrame) -> Sheet:
     precision = sweep.manifest["design"]["precision"]
     figures = [figure for figure in dict.fromkeys([*precision, *_SHOWN]) if figure in summary]
     oracles = set(told(runs)[["point", "rule"]].itertuples(index=False, name=None))
+    starred = {key: told_values(runs, key) for key in varied}
     rows = [
         [
-            *(str(row[key]) for key in varied),
+            *(marked(row[key], row[key] in starred[key], 1000) for key in varied),
             marked(row["rule"], (row["point"], row["rule"]) in oracles),
             str(row["replications"]),
             *(with_interval(row, figure) for figure in figures),
@@ -42,12 +54,12 @@ def means(sweep: "Sweep", runs: pd.DataFrame) -> Sheet:
         wide = summary[f"{figure}_high"] - summary[figure] > precision[figure]
         if count := summary["point"][wide].nunique():
             notes += [f"At {count} point(s), {figure} is not yet within ±{precision[figure]:g}."]
-    for column, what in _TOLD.items():
+    for column, who in _TOLD.items():
         if len(found := told(runs, column)):
-            for key, some in found.groupby(["rule", column] if what == "rule" else [column]):
-                where = "The" if set(some["point"]) == set(runs["point"]) else "At some points, the"
-                who = f"* {plain(key[0], 100)}" if what == "rule" else f"{where} {what}"
-                notes += [f"{who} is told: {key[-1]}."]
+            pairs = found[[who, column]].drop_duplicates().itertuples(index=False)
+            notes += [note for name, knows in pairs for note in told_note(name, knows)]
+    if len(found := told(runs, "attackers_know")):
+        notes += [f"Attackers are told: {'; or '.join(found['attackers_know'].unique())}."]
     headings = [*varied, "rule", "runs", *figures]
     return Sheet("Means over replications", summary, headings, rows, notes, len(varied) + 1)
 

@@ -29,6 +29,22 @@ def means(
     return pd.DataFrame(columns).reset_index()
 
 
+def comparable(rows: pd.DataFrame, points: pd.DataFrame, key: str) -> pd.DataFrame:
+    """Keep the rows whose other varied values have a result at each planned value of ``key``.
+
+    Otherwise a point that failed would look like an effect of the key.
+    """
+    others = [other for other in points.columns[1:] if other != key]
+    if key == "point" or not others:
+        return rows
+    points = points[points[key].isin(rows[key])]
+    done = points["point"].isin(rows["point"])
+    whole = done.groupby([points[other] for other in others], dropna=False, sort=False).transform(
+        "all"
+    )
+    return rows[rows["point"].isin(points["point"][whole])]
+
+
 def marginal(rows: pd.DataFrame, figure: str) -> pd.DataFrame:
     """Return a figure's mean and 95% interval for each ``value`` and rule, over their points.
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crnsim.analysis.digest import AbsentError, Digest
-from crnsim.analysis.metrics import first_scored, places, tally
+from crnsim.analysis.metrics import first_scored, logged_end, places, tally
 from crnsim.sim.arrays import Floats
 from crnsim.sim.errors import InputError, unknown
 
@@ -44,10 +44,15 @@ def rater(run: Digest, rule: str | None) -> int:
 def follow(run: Digest, rule: int) -> Trust:
     nodes, first = run.nodes["node"].to_numpy(int), first_scored(run.run, run.warmup_slots)
     attacks = run.nodes["attack"].cat
-    names = ["honest", *attacks.categories[:MOST_ATTACKS], "other attacks"]
+    known = run.manifest.get("recording", {}).get("liars_known", True)
+    names = [
+        "honest" if known else "all users",
+        *attacks.categories[:MOST_ATTACKS],
+        "other attacks",
+    ]
     group = np.minimum(attacks.codes.to_numpy(int), MOST_ATTACKS) + 1
     window = run.scenario["log"]["trust_slots"]
-    span = window * -(-run.scenario["slots"] // (window * _PERIODS))
+    span = window * -(-logged_end(run.run, "trust") // (window * _PERIODS))
     counts = np.zeros((len(names), _PERIODS, len(_LEVELS)), np.int64)
     slots, sums = np.zeros(_PERIODS), np.zeros((3, len(nodes)))
     for which, *columns in run.run.arrays("trust", "rule", "slot", "user", "trust", "flagged"):

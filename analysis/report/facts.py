@@ -1,6 +1,7 @@
 """What a manifest says of a job, in words. None of it reads a table."""
 
 from collections.abc import Iterable
+from pathlib import PurePath
 from typing import Any
 
 from crnsim.analysis.report.parts import Heading
@@ -36,7 +37,7 @@ def of_run(folder: Folder, manifest: dict[str, Any]) -> Heading:
     if "prediction" in manifest:
         kind, job = "Predictions", manifest["prediction"]
         facts = {
-            "Trace": job["source"],
+            "Trace": PurePath(job["source"]).name,
             "Column": job["column"],
             "Rows": f"{job['rows']:,}",
             "Trained on": f"the first {job['train']:.0%}",
@@ -46,7 +47,7 @@ def of_run(folder: Folder, manifest: dict[str, Any]) -> Heading:
     elif "recording" in manifest:
         kind, job = "Fused reports", manifest["recording"]
         facts = {
-            "Source": job["source"],
+            "Source": PurePath(job["source"]).name,
             "Reports": f"{job['reports']:,}",
             "Slots": f"{scenario['slots']:,}",
             "Rules": listed(manifest["rules"]),

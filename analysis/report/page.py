@@ -21,9 +21,9 @@ from crnsim.sim.errors import InputError
 from crnsim.sim.storage import Folder, Place
 
 NAME = "report.html"
-#: For all images and downloads. The text, whose own limits are in ``parts``, is under 3 MB.
-ROOM_BYTES = 7_000_000
-_MOST_DOWNLOAD_BYTES, _MOST_LINES = 600_000, 300
+#: For all images and downloads. The text, whose own limits are in ``parts``, is under 4 MB.
+ROOM_BYTES = 6_000_000
+_MOST_DOWNLOAD_BYTES, _MOST_BLOCKS, _MOST_LINES = 600_000, 40, 30
 
 
 class _Attachments:
@@ -49,14 +49,15 @@ class _Attachments:
         }
 
     def listing(self, listing: Listing) -> dict[str, Any]:
-        data, lines = listing.text.encode(errors="backslashreplace"), listing.text.split("\n")
+        data = listing.text.encode(errors="backslashreplace")
         whole = len(data) <= _MOST_DOWNLOAD_BYTES
-        shown = [plain(line, 200) for line in lines[:_MOST_LINES]]
-        return listing._asdict() | {
-            "address": self.embed("application/toml", data) if whole else None,
-            "blocks": [block.split("\n") for block in "\n".join(shown).strip().split("\n\n")],
-            "cut": shown != lines,
-        }
+        blocks = [block.split("\n") for block in listing.text.strip().split("\n\n")]
+        shown = [
+            [plain(line, 100) for line in lines[:_MOST_LINES]] + ["…"] * (len(lines) > _MOST_LINES)
+            for lines in blocks[:_MOST_BLOCKS]
+        ]
+        address = self.embed("application/toml", data) if whole else None
+        return listing._asdict() | {"address": address, "blocks": shown, "cut": shown != blocks}
 
     def section(self, section: Section) -> dict[str, Any]:
         plots = []

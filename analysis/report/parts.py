@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 #: A table shows no more rows, columns or characters than these.
-MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 200, 24, 40_000
+MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 200, 24, 30_000
 _LONGEST_CELL, _LONGEST_TEXT = 300, 600
 #: What reading a manifest or a table raises if it does not hold what crnsim writes.
 DAMAGE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)

@@ -31,9 +31,14 @@ _MOST_RATERS, _MOST_LINKS, _MOST_FLOWS, _SUSPECTS, _CLOSE_SLOTS = 6, 4, 5000, 10
 
 def compose(stored: "Run", warmup_slots: int) -> tuple[Heading, list[Section]]:
     run = Digest(stored, warmup_slots)
-    heading, lead = facts.of_run(stored.folder, run.manifest), []
+    heading = facts.of_run(stored.folder, run.manifest)
+    lead: list[str] = []
     if "recording" in run.manifest:
         lead += sheets.recording_notes(run.manifest)
+    if run.raters and run.summary["wronged"].notna().any():
+        lead += [
+            "Caught and wronged are the shares of time that liars and honest users stood flagged."
+        ]
     if warmup_slots:
         lead += [f"The first {warmup_slots:,} slots are a warm-up, and enter no summary."]
     sections = [Section("Summary", " ".join(lead), list(sheets.of_run(run)))]
@@ -73,7 +78,7 @@ def _height(bands: int, grid: spectrum.Grid) -> float:
 def _spectrum(run: Digest) -> Section:
     section = Section("Spectrum")
     if not run.rules:
-        grid = spectrum.Grid.of(run, None, run.scenario["slots"])
+        grid = spectrum.Grid.of(run, None, spectrum.activity_end(run))
         caption = "No rule decided in this run. Each band has a row for each channel, in a deeper "
         caption += "shade for more. Airtime is a mean over the primaries and a window of slots."
         draw = partial(plots_spectrum.activity, run=run, grid=grid)
@@ -85,9 +90,10 @@ def _spectrum(run: Digest) -> Section:
         return section
     rules = plots_sensing.chosen_rules(run, None, plots_spectrum.MOST_RULES)
     section.lead = (
-        "What each rule decided at one center, under the truth where that is known. Of several "
-        "centers, this is the one that saw most activity. A false alarm wastes an idle channel, "
-        "and a miss puts a primary at risk." + _first(len(rules), len(run.rules), "rules")
+        "What each rule decided, under the truth where that is known. A false alarm wastes an "
+        "idle channel, and a miss puts a primary at risk."
+        + f" Of {run.centers:,} centers, this one saw the most activity." * (run.centers > 1)
+        + _first(len(rules), len(run.rules), "rules")
     )
     spans = {"The whole run": (0, end)}
     if end > 2 * _CLOSE_SLOTS:

@@ -1,5 +1,7 @@
 """The scenario in a manifest, as a file that runs again."""
 
+import ast
+import json
 import re
 from collections import defaultdict
 from typing import Any
@@ -7,12 +9,25 @@ from typing import Any
 import tomli_w
 
 from crnsim.analysis.report.facts import listed
-from crnsim.analysis.report.parts import Listing
+from crnsim.analysis.report.parts import DAMAGE, Listing
 
 # A manifest describes these, and a scenario file does not set them.
 _DESCRIPTIONS = "knows", "class", "source_sha256"
 # A value with no plain form stands in a manifest as its repr.
 _REPR = re.compile(r"[\w.]*[(<{]")
+_LONGEST_LITERAL = 100_000
+
+
+def _literal(text: str) -> Any:
+    """Return the dictionary or tuple that a repr stands for, if TOML can hold it. No code runs."""
+    if len(text) > _LONGEST_LITERAL:
+        return None
+    try:
+        value = json.loads(json.dumps(ast.literal_eval(text)))
+        tomli_w.dumps({"value": value})
+    except (SyntaxError, MemoryError, *DAMAGE):
+        return None
+    return value
 
 
 def _settable(value: Any, key: str, doubts: dict[str, list[str]]) -> Any:
@@ -29,6 +44,8 @@ def _settable(value: Any, key: str, doubts: dict[str, list[str]]) -> Any:
         }
     named = key.rpartition(".")[2] in ("name", "path", "source", "column", "by")
     if value is None or (isinstance(value, str) and not named and _REPR.match(value)):
+        if (literal := _literal(str(value))) is not None:
+            return literal
         doubts["is a Python object, shown as text"].append(key)
         return str(value)
     return value

@@ -76,7 +76,7 @@ def test_an_event_never_seen_still_gets_an_interval():
 def test_plots_draw_the_tables(run):
     assert [text.get_text() for text in run.plot.roc().get_legend().texts] == run.rules
     bars = [bar.get_width() for bar in run.plot.errors().patches]
-    assert bars[::-1] == run.summary()["error"].tolist()
+    assert bars == run.summary()["error"].tolist()
     axes = run.plot.trust()
     axes.figure.canvas.draw()
     assert len(axes.get_legend().texts) == 3
@@ -89,7 +89,9 @@ def test_the_trust_plot_finds_users_whose_numbers_have_gaps():
     )
     reports = crn.run(cell).table("reports", ["slot", "user", "energy", "snr_db"])
     fused = crn.fuse(reports.assign(user=100 * reports["user"]), samples=50)
-    assert [text.get_text() for text in fused.plot.trust("svm_ds").get_legend().texts] == ["honest"]
+    assert [text.get_text() for text in fused.plot.trust("svm_ds").get_legend().texts] == [
+        "all users"
+    ]
     plt.close("all")
 
 
