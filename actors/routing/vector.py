@@ -151,9 +151,8 @@ class DistanceVector(Router):
                     node.release(goal)
             elif old:
                 del table[goal]
-            if (old is None) != (best is None) or (
-                best and best[1] != old[1] and abs(best[0] - old[0]) > _NEWS * old[0]
-            ):
+            news = best and old and best[1] != old[1] and abs(best[0] - old[0]) > _NEWS * old[0]
+            if news or (old is None) != (best is None):
                 self._trigger(node)
             elif best != old and not ((via := heard.get(old[2][0])) and via[4].get(goal)):
                 self._trigger(node)  # The neighbour that lost its way may now take this one.
