@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from crnsim.sim.errors import InputError
 from crnsim.sim.storage import Folder
 
+_BYTES_A_LIST = 32
+
 
 class Form(BaseModel):
     """The keys that readers rely on. A file may hold others."""
@@ -31,6 +33,9 @@ def read(folder: Folder, name: str, form: type[Form], limit: int, version: int =
             data = bytes(file.read())
         except MemoryError:
             raise too_large from None
+    # Parsing takes some hundred bytes for each list or table, however short.
+    if data.count(b"[") + data.count(b"{") > (most := limit // _BYTES_A_LIST):
+        raise InputError(f"{where} has over {most:,} lists and tables, the limit for such a file")
     try:
         document = json.loads(data)
         stated = document.get("format_version") if isinstance(document, dict) else None

@@ -24,10 +24,8 @@ class Part(NamedTuple):
     span: Span
 
 
-def _parts(place: Place, table: str) -> list[str]:
+def _parts(folder: Folder, table: str, expected: dict[str, int] | None) -> list[str]:
     """Return the names of a table's finished parts. A complete run must have them all."""
-    folder = Folder(place)
-    expected = manifest.read(folder).get("parts", {}).get(table)
     with reading(folder, table):
         sizes = manifest.part_sizes(folder, table)
     if expected and expected != (found := manifest.tally(sizes)):
@@ -62,7 +60,7 @@ def read_batches(place: Place, table: str) -> Iterator[pa.RecordBatch]:
     folder = Folder(place)
     facts = manifest.read(folder)
     sealed, rules = "parts" in facts or "cut" in facts, pa.array(facts["rules"], pa.string())
-    for name in _parts(folder, table):
+    for name in _parts(folder, table, facts.get("parts", {}).get(table)):
         with reading(folder, table, UnicodeError), folder.child(table).open(name) as stored:
             # A part is gone through twice, and should cross a network only once.
             file = stored if folder.local else pa.BufferReader(stored.read_buffer())

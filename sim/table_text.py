@@ -109,7 +109,7 @@ def _find_header(lines: list[str], known: Collection[str]) -> tuple[int, str]:
         named = sought.intersection(map(letters, set(cells[:MAX_COLUMNS])))
         return min(len(named), 3), len(cells) > 1, -choice[0]
 
-    merits = {}
+    merits: dict[tuple[int, str], tuple[int, bool, int]] = {}
     for at in range(len(lines)):
         merits |= {(at, mark): merit((at, mark)) for mark in _SEPARATORS}
         if any(merits[at, mark][:2] == (min(len(sought), 3), True) for mark in _SEPARATORS):
