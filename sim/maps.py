@@ -68,7 +68,15 @@ def draw_map(
             fill[np.isnan(values)] = 0.6, 0.6, 0.6, 1
         size = weight * (max(area, 20) if few else area)
         style = {"marker": marker, "edgecolors": "white", "linewidths": 0.4 * (size > 12)}
-        ax.scatter(*places[rows].T, s=size, color=fill, rasterized=dense, zorder=2, **style)
+        ax.scatter(
+            places[rows, 0],
+            places[rows, 1],
+            s=size,
+            color=fill,
+            rasterized=dense,
+            zorder=2,
+            **style,
+        )
         label = f"{name} ({count:,})"
         keys.append(Line2D([], [], linestyle="", marker=marker, color=plain, label=label))
         drawn += len(rows)

@@ -44,7 +44,7 @@ class File(Rules, FromFile, Topology):
     def _load(self) -> Self:
         path = Path(self.path)
         links = None if self.links is None else path.parent / Path(self.links).expanduser()
-        self._sha256, self._links_sha256 = _sha256(path), links and _sha256(links)
+        self._sha256, self._links_sha256 = _sha256(path), _sha256(links) if links else None
         self._graph = _read(path, links, self.xy, self._sha256, self._links_sha256)
         return self
 

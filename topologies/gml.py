@@ -63,7 +63,7 @@ def parse(data: bytes, name: str) -> Records:
             problem = f"is not GML: expected a key and its value, found {found!r}"
             raise InputError(problem, at(step.start(kind)))
         elif kind == "text":
-            value = gml.unescape(value) if "&" in value else value  # type: ignore[attr-defined]
+            value = gml.unescape(value) if "&" in value else value  # type: ignore[no-untyped-call]
         elif kind != "word":
             value = int(value) if kind == "whole" else float(value)
         _add(stack[-1][2], key, value)

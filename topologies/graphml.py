@@ -23,7 +23,8 @@ class _Key(NamedTuple):
 
 def parse(data: bytes, name: str) -> Records:
     """The graphs inside nodes, such as yEd's groups, become part of the outer one."""
-    require_room(data.count(b"<node") + data.count(b"<edge"), name)
+    entries = sum(map(data.count, (b"<node", b"<edge", b":node", b":edge")))
+    require_room(max(entries, data.count(b"<") // 8), name)
     reader = _Reader(name)
     try:
         reader.parser.Parse(data, True)

@@ -6,7 +6,15 @@ from collections import Counter
 from typing import Any
 
 from crnsim.sim.errors import InputError
-from crnsim.topologies.records import MAX_DEPTH, Data, Records, letters, require_room, too_deep
+from crnsim.topologies.records import (
+    MAX_DEPTH,
+    Data,
+    Records,
+    letters,
+    number_if_any,
+    require_room,
+    too_deep,
+)
 
 _WRAPPERS = "properties", "attributes", "data", "location"
 # No link of a working mesh needs so many tries, so a least cost above this is on another scale.
@@ -129,9 +137,9 @@ def _resolve_ends(records: Records) -> None:
 
 def _loss_from_etx(links: list[Data]) -> None:
     """ETX is the mean number of tries for a frame and its acknowledgement."""
-    costed = [link for link in links if type(link.get("cost")) in (int, float)]
-    if costed and min(link["cost"] for link in costed) < _MOST_LEAST_ETX:
-        for link in costed:
+    costs = [(link, cost) for link in links if (cost := number_if_any(link.get("cost")))]
+    if costs and min(cost for _, cost in costs) < _MOST_LEAST_ETX:
+        for link, cost in costs:
             stated = isinstance(more := link.get("properties"), dict) and "loss" in more
-            if link["cost"] > 1 and not stated:
-                link.setdefault("loss", 1 - 1 / link["cost"])
+            if cost > 1 and not stated:
+                link.setdefault("loss", 1 - 1 / cost)

@@ -15,7 +15,8 @@ EARTH_RADIUS_M = 6_371_008.8
 
 _LATITUDE = {"lat", "latitude"}
 _LONGITUDE = {"lon", "lng", "long", "longitude"}
-_FORMS = "{}", "{}deg", "{}degrees", "{}dd", "{}wgs84", "gps{}", "geo{}", "site{}", "decimal{}"
+_FORMS = [f"{before}{{}}" for before in ("", "gps", "geo", "node", "site", "station", "decimal")]
+_FORMS += [f"{{}}{after}" for after in ("deg", "degrees", "dd", "decimal", "wgs84")]
 #: What each spelling of a coordinate means: its kind of position, and its axis.
 _MEANING = {
     **dict.fromkeys(["xm", "easting", "eastingm"], ("metres", 0)),

@@ -1,10 +1,11 @@
 """Reading a topology from a file of any of the formats."""
 
+import io
 import os
 import re
 import reprlib
 import zipfile
-from importlib import import_module
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ import networkx as nx
 
 from crnsim.sim.errors import InputError, unknown
 from crnsim.sim.files import chunks, reading
-from crnsim.topologies import positions
+from crnsim.topologies import gml, graphml, node_link, positions
 from crnsim.topologies.records import (
     MAX_BYTES,
     Data,
@@ -20,6 +21,7 @@ from crnsim.topologies.records import (
     letters,
     node_id,
     number,
+    number_if_any,
     require_room,
 )
 from crnsim.topologies.rules import XY, Xy
@@ -31,7 +33,12 @@ _OURS = {
     letters(key): key
     for key in ("role", "attack", "parent", "reports_to", "channel", "power_dbm", "snr_db", "loss")
 }
-_BY_SUFFIX = {".gml": "gml", ".graphml": "graphml", ".json": "node_link", ".netjson": "node_link"}
+_BY_SUFFIX = {
+    ".gml": gml.parse,
+    ".graphml": graphml.parse,
+    ".json": node_link.parse,
+    ".netjson": node_link.parse,
+}
 
 
 def read(path: "Source", *, links: "Source | None" = None, xy: Xy | None = None) -> "nx.Graph[Any]":
@@ -49,7 +56,7 @@ def read(path: "Source", *, links: "Source | None" = None, xy: Xy | None = None)
             parts = [_parse(path)]
             if links is not None:
                 _survey(links)
-                parts.append(import_module("crnsim.topologies.sites").parse_links(links))
+                parts.append(_table(links, of_links=True))
             return _assemble(parts, xy, name)
     except MemoryError:
         raise InputError("is too large for the memory that is left", name) from None
@@ -77,34 +84,39 @@ def _survey(source: "Source") -> tuple[bytes, int]:
 
 
 def _parse(source: "Source") -> Records:
-    head, lines = _survey(source)
-    module = "sites"
-    if isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
-        module = _format(head, [suffix.lower() for suffix in path.suffixes[-2:]])
-        if module == "sites":
-            require_room(lines, str(path))
-    parse = import_module(f"crnsim.topologies.{module}").parse
-    found: Records = (
-        parse(source)
-        if module == "sites"
-        else parse(b"".join(chunks(path, MAX_BYTES, "a topology")), str(path))
-    )
-    return found
+    if not isinstance(source, str | os.PathLike):
+        return _table(source)
+    path = Path(source).expanduser()
+    head, lines = _survey(path)
+    if not head:
+        raise InputError("is empty", str(path))
+    parse = _parser(head, [suffix.lower() for suffix in path.suffixes[-2:]])
+    if parse is None:
+        require_room(lines, str(path))
+        return _table(path)
+    content = io.BytesIO()
+    content.writelines(chunks(path, MAX_BYTES, "a topology"))
+    return parse(content.getvalue(), str(path))
 
 
-def _format(head: bytes, suffixes: list[str]) -> str:
-    """The content decides before the name does, as .gml and .xml stand for several formats."""
+def _table(source: "Source", of_links: bool = False) -> Records:
+    from crnsim.topologies import sites  # It loads pandas, which the other formats do without.
+
+    return sites.parse_links(source) if of_links else sites.parse(source)
+
+
+def _parser(head: bytes, suffixes: list[str]) -> Callable[[bytes, str], Records] | None:
+    """Return None for a table. The content comes first, as .gml stands for several formats."""
     start = head[:65536].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
     if {".csv", ".tsv"} & set(suffixes[-1:]):
-        return "sites"
+        return None
     if start.startswith(b"<"):
-        return "graphml"
+        return graphml.parse
     if start.startswith(b"{"):
-        return "node_link"
+        return node_link.parse
     if re.search(rb"(?im)^[ \t]{0,80}graph\s{0,80}\[", start):
-        return "gml"
-    return next((_BY_SUFFIX[suffix] for suffix in suffixes if suffix in _BY_SUFFIX), "sites")
+        return gml.parse
+    return next((_BY_SUFFIX[suffix] for suffix in suffixes if suffix in _BY_SUFFIX), None)
 
 
 def _assemble(parts: list[Records], xy: str | None, name: str) -> "nx.Graph[Any]":
@@ -180,8 +192,8 @@ def _loss_from_tq(links: list[Data]) -> None:
 
     Maps give 0 for a direction that nobody measured, so that says nothing.
     """
-    pairs = [(data, data["source_tq"], data.get("target_tq", 0)) for data in links]
-    if all(type(tq) in (int, float) and 0 <= tq <= 1 for _, *both in pairs for tq in both):
-        for data, forth, back in pairs:
+    pairs = [[number_if_any(data.get(key)) for key in ("source_tq", "target_tq")] for data in links]
+    if all(0 <= tq <= 1 for both in pairs for tq in both):
+        for data, (forth, back) in zip(links, pairs, strict=True):
             if 0 < forth * back < 1:
                 data.setdefault("loss", 1 - forth * back)

@@ -74,3 +74,13 @@ def number(value: Any, key: str) -> float | None:
     if math.isinf(found) or isinstance(value, bool):
         raise InputError(f"{key}: {reprlib.repr(value)} is not a number")
     return None if math.isnan(found) else found
+
+
+def number_if_any(value: Any) -> float:
+    """Return a link's measure of quality, or 0 if it is not a number. OLSR may give INFINITE."""
+    if str(value).lower() in ("inf", "infinite", "infinity"):
+        return math.inf
+    try:
+        return number(value, "") or 0.0
+    except InputError:
+        return 0.0

@@ -63,7 +63,7 @@ def write(
             if not packed:
                 stream.write(content)
                 return
-            with xopen.xopen(stream, "wb", threads=0, format=packed[1:]) as packer:  # type: ignore[call-overload]
+            with xopen.xopen(stream, "wb", threads=0, format=packed[1:]) as packer:
                 packer.write(content)
     except OSError as error:
         raise InputError(f"cannot write {file}: {folder.explain(error)}") from None

@@ -172,7 +172,7 @@ def test_a_drawing_is_no_map_unless_asked(load):
 
 @pytest.mark.parametrize(
     ("metric", "costs", "loss"),
-    [("ETX", [4, 2], 0.5), ("ETX", [512, 256], None), ("TQ", [2, 2], None)],
+    [("ETX", ["INFINITE", "2"], 0.5), ("ETX", [512, 256], None), ("TQ", [2, 2], None)],
 )
 def test_a_cost_is_a_loss_only_where_its_meaning_is_certain(load, metric, costs, loss):
     links = [{"source": "ab"[i], "target": "ba"[i], "cost": cost} for i, cost in enumerate(costs)]
