@@ -55,6 +55,6 @@ print(f"{'successes a slot':18}{'random':>8}{'greedy':>8}{'myopic':>8}")
 for name, primary in primaries.items():
     runs = (
         crn.run(scenario.replace(primary=primary, access=access), backend="inline")
-        for access in (crn.learning.Random(), crn.learning.Greedy(), crn.learning.Myopic())
+        for access in (crn.learning.Random(), crn.learning.Greedy(), crn.learning.MyopicBelief())
     )
     print(f"{name:18}" + "".join(f"{run.regret()['successes'][0]:8.2f}" for run in runs))

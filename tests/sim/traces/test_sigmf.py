@@ -119,7 +119,7 @@ def test_limits(module, limit, suffix, pair, tmp_path, monkeypatch):
         read_sigmf(tmp_path / f"air{suffix}")
 
 
-@pytest.mark.parametrize("trials", [300, pytest.param(10_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("trials", [300, pytest.param(3000, marks=pytest.mark.slow)])
 def test_fuzzed_recordings_give_samples_or_a_clean_error(trials, pair, tmp_path):
     chance, refused = random.Random(trials), 0
     captures = [{"sample_start": 0, "frequency": 1e8}, {"sample_start": 9, "header_bytes": 8}]

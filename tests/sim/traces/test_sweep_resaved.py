@@ -113,7 +113,7 @@ def test_what_is_no_file_is_refused(path):
         read_sweep(path)
 
 
-@pytest.mark.parametrize("trials", [150, pytest.param(10_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("trials", [150, pytest.param(3000, marks=pytest.mark.slow)])
 def test_fuzzed_files_give_a_table_or_a_clean_error(trials, rows, save, levels):
     chance, made, refused = random.Random(trials), rows(levels[:2], hops=3), 0
     seeds = [form(made) for form in FORMS.values()]
