@@ -20,9 +20,13 @@ _NAMES = {*_IDS, *(end for ends in _ENDS for end in ends), "parent", "reportsto"
 _NUMBERS = {"channel", "powerdbm", "snrdb", "loss"}
 _KNOWN = sorted({*_NAMES, *_NUMBERS, *SPELLINGS, "role", "attack"})
 _MOST_COLUMNS = 1000
+# Where a spreadsheet that expects semicolons or tabs would start another cell.
+_BREAK = r"[;\t\r\n]"
 # What a spreadsheet would take for a formula or a number, and what reading would change.
 _UNSAFE = re.compile(
-    r"""^(?:[=+\-@'"#\s]|$)|\s$|^[\d.,\s]+(?:e[+-]?\d+)?$|^(?:nan|inf\w*)$""", re.I
+    rf"""(?:^|{_BREAK})[=+\-@'"#\s\uff0b\uff0d\uff1d\uff20]|\s$"""
+    r"|^(?:[\d.,\s]*+(?:e[+-]?\d+)?|nan|inf(?:inity)?)$",
+    re.IGNORECASE,
 )
 
 
@@ -132,12 +136,15 @@ def _neighbours(cell: Any) -> dict[Any, Any]:
 
 def _unguarded(text: str) -> str:
     text = text.strip()
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] == "'" else text
+    quoted = len(text) > 1 and text[0] == text[-1] == "'"
+    return re.sub(f"({_BREAK})'", r"\1", text[1:-1]) if quoted else text
 
 
 def _guarded(value: Any) -> Any:
     """Put text in single quotes if it would not stay as it is."""
-    return f"'{value}'" if isinstance(value, str) and _UNSAFE.search(value) else value
+    if not isinstance(value, str) or not _UNSAFE.search(value):
+        return value
+    return "'" + re.sub(f"({_BREAK})", r"\1'", value) + "'"
 
 
 def to_csv(nodes: dict[Any, Data], links: list[tuple[Any, Any, Data]]) -> bytes:
@@ -151,6 +158,8 @@ def to_csv(nodes: dict[Any, Data], links: list[tuple[Any, Any, Data]]) -> bytes:
     writer = csv.writer(out)
     writer.writerow(["id", *map(_guarded, keys), *["linked_to"] * bool(links)])
     for node, data in nodes.items():
-        last = [json.dumps(linked[node]) if node in linked else ""] * bool(links)
+        last = [json.dumps(linked[node]).replace(";", r"\u003b") if node in linked else ""] * bool(
+            links
+        )
         writer.writerow([_guarded(node), *(_guarded(data.get(key)) for key in keys), *last])
     return out.getvalue().encode()

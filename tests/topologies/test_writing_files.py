@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import matplotlib.pyplot as plt
 import networkx as nx
@@ -13,7 +14,21 @@ from crnsim.topologies import Cells, File, Grid, assign_roles, draw, read, write
 from crnsim.topologies.graphs import describe, from_graph
 
 FORMATS = ["graphml", "gml", "json", "netjson", "csv"]
-NAMES = ["<script>", "=1+1", "+1", "-x", "@a", "\tb", "'q'", '"', "a,b;c", "two\r\nlines", " pad "]
+NAMES = [
+    "<script>",
+    "=1+1",
+    "+1",
+    "-x",
+    "@a",
+    "\tb",
+    "'q'",
+    '"',
+    "a,b;c",
+    "a;=1;'",
+    "b\n=2",
+    "two\r\nlines",
+    " pad ",
+]
 NAMES += [
     "007",
     "1.0",
@@ -75,6 +90,7 @@ def test_no_cell_of_a_csv_is_a_formula(tmp_path, awkward):
     with path.open(newline="", encoding="utf-8") as file:
         cells = [cell for row in csv.reader(file) for cell in row]
     assert "'=1+1'" in cells
+    assert not re.search("[;\n]=", path.read_text(encoding="utf-8"))
     for cell in cells:
         assert not cell.startswith(tuple("=+-@\t\r")) or float(cell) <= 0
 
