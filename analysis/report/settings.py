@@ -12,9 +12,9 @@ from crnsim.analysis.report.facts import listed
 from crnsim.analysis.report.parts import DAMAGE, Listing
 
 # A manifest describes these, and a scenario file does not set them.
-_DESCRIPTIONS = "knows", "class", "source_sha256"
+_DESCRIPTIONS = "knows", "class", "source_sha256", "sha256", "links_sha256"
 # A value with no plain form stands in a manifest as its repr.
-_REPR = re.compile(r"[\w.]*[(<{]")
+_REPR = re.compile(r"[\w.]*[(<{]|a DataFrame$")
 _LONGEST_LITERAL = 100_000
 
 
@@ -35,6 +35,8 @@ def _settable(value: Any, key: str, doubts: dict[str, list[str]]) -> Any:
     if isinstance(value, list):
         return [_settable(item, f"{key}.{n}", doubts) for n, item in enumerate(value)]
     if isinstance(value, dict):
+        if key.endswith(".where"):  # Its keys are the user's own.
+            return value
         if "class" in value:
             doubts["is a class of your own, which must be imported first"].append(key)
         return {
@@ -42,7 +44,7 @@ def _settable(value: Any, key: str, doubts: dict[str, list[str]]) -> Any:
             for name, item in value.items()
             if item is not None and name not in _DESCRIPTIONS
         }
-    named = key.rpartition(".")[2] in ("name", "path", "source", "column", "by")
+    named = key.rpartition(".")[2] in ("name", "path", "links", "source", "column", "by")
     if value is None or (isinstance(value, str) and not named and _REPR.match(value)):
         if (literal := _literal(str(value))) is not None:
             return literal
@@ -61,6 +63,10 @@ def of_scenario(scenario: dict[str, Any]) -> Listing:
     text = tomli_w.dumps(_settable(scenario, "", doubts))
     notes = [f"To run it again, use Python: {listed(keys)} {why}." for why, keys in doubts.items()]
     notes = notes or ["To run it again: crnsim run scenario.toml --out DIR"]
+    parts = [part for part in scenario.values() if isinstance(part, dict)]
+    files = [part.get(key) for part in parts for key in ("path", "links")]
+    if names := listed(name for name in files if isinstance(name, str)):
+        notes += [f"(It needs {names} beside it.)"]
     return Listing(text, "scenario.toml", notes)
 
 

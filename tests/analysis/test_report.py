@@ -133,6 +133,15 @@ def test_the_scenario_on_the_page_is_the_one_that_ran(root, name):
     assert "crnsim run" in listing.notes[0]
 
 
+def test_a_scenario_that_reads_a_file_runs_again_beside_it(town, tmp_path):
+    crn.topologies.write(town, tmp_path / "town.graphml")
+    scenario = crn.Scenario(topology={"kind": "file", "path": tmp_path / "town.graphml"})
+    listing = settings.of_scenario(scenario.describe())
+    (tmp_path / "again.toml").write_text(listing.text)
+    assert crn.Scenario.load(tmp_path / "again.toml").describe() == scenario.describe()
+    assert "town.graphml" in listing.notes[1]
+
+
 def test_the_page_goes_where_it_is_told_and_leaves_the_run_whole(bare, tmp_path):
     assert bare.report(tmp_path / "a/b.html") == tmp_path / "a/b.html"
     assert not (bare.path / "report.html").exists()
