@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from crnsim.actors.behaviour import Behaviour, checked
+from crnsim.actors.knowledge import declared
 from crnsim.actors.sensing import Detector
 from crnsim.sim import laws
 from crnsim.sim.arrays import Bools, Floats, Ints, Keys, State
@@ -49,18 +50,12 @@ class Readings:
     @property
     def pu_active(self) -> Bools:
         """The truth at each row's center."""
-        if self._pu_active is None:
-            raise AttributeError('declare knows = ("truth",) in the class to read pu_active')
-        return self._pu_active
+        return declared(self._pu_active, "truth", "pu_active")
 
     @property
     def last_decision(self) -> Floats:
         """The newest decision received, shaped [row, 1]: 1 busy, 0 idle, NaN before the first."""
-        if self._last_decision is None:
-            raise AttributeError(
-                'declare knows = ("decisions",) in the class to read last_decision'
-            )
-        return self._last_decision
+        return declared(self._last_decision, "decisions", "last_decision")
 
     def uniform(self, purpose: str, *, shared: bool = False) -> Floats:
         """Return draws in (0, 1), apart for each purpose. ``shared`` ones agree in a center."""

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from crnsim.actors.classification.signals import OVERSAMPLING, pulse_response
 from crnsim.actors.sensing.entropy import Entropy
-from crnsim.actors.sensing.windows import TINY, batches
+from crnsim.actors.sensing.windows import TINY, as_windows, batches
 from crnsim.sim.arrays import Array, Floats
 from crnsim.sim.errors import InputError
 
@@ -22,10 +22,7 @@ def measure(samples: ArrayLike) -> Floats:
     The features are the mean power, the share of it that passes the matched filter, the statistic
     of the entropy detector, and three cumulants of the symbols, corrected for the noise.
     """
-    try:
-        windows = np.asarray(samples)
-    except ValueError:
-        raise InputError("every window must have the same length", "samples") from None
+    windows = as_windows(samples)
     if windows.ndim != 2 or windows.shape[1] < _LEAST_SAMPLES:
         wanted = f"[window, sample], with {_LEAST_SAMPLES} samples or more"
         raise InputError(f"must be shaped {wanted}, got {windows.shape}", "samples")

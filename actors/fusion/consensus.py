@@ -58,17 +58,21 @@ def _weigh(llr: Floats, starts: Ints, neighbour: Ints, degree: Floats, weight: F
 
 
 @inline
-def _trimmed(gap: Lanes, pull: Lanes, held: Floats) -> Lanes:
+def _trimmed(gap: Lanes, pull: Lanes, held: Floats, turn: int) -> Lanes:
     """Hold back a pull if its gap is among the most extreme so far, and return what it displaces.
 
-    ``held`` has a gap and its pull for each place, with places below and above 0 in turn.
+    ``held`` has a gap and its pull for each place, with places below and above 0 in turn. They
+    move from one half of it to the other, as an update in place compiles to slow masked stores.
     """
-    for place in range(len(held) // 2):
+    half = len(held) // 2
+    source = half * (turn % 2)
+    for place in range(half // 2):
+        before, after = source + 2 * place, half - source + 2 * place
         sign = ONE if place % 2 else -ONE
-        old_gap, old_pull = load(held, 2 * place), load(held, 2 * place + 1)
+        old_gap, old_pull = load(held, before), load(held, before + 1)
         old, new = sign * old_gap, sign * gap
-        store(held, 2 * place, where_less(old, new, gap, old_gap))
-        store(held, 2 * place + 1, where_less(old, new, pull, old_pull))
+        store(held, after, where_less(old, new, gap, old_gap))
+        store(held, after + 1, where_less(old, new, pull, old_pull))
         gap, pull = where_less(old, new, old_gap, gap), where_less(old, new, old_pull, pull)
     return pull
 
@@ -78,7 +82,7 @@ def _rounds(
     llr: Floats, starts: Ints, neighbour: Ints, weight: Floats, rounds: int, trim: int
 ) -> Floats:
     """Return one group's last values."""
-    value, moved, held = np.empty_like(llr), np.empty_like(llr), np.empty((4 * trim, WIDTH), f32)
+    value, moved, held = np.empty_like(llr), np.empty_like(llr), np.empty((8 * trim, WIDTH), f32)
     for row in range(len(llr)):
         store(value, row, where_known(load(llr, row), load(llr, row)))
     for _ in range(rounds):
@@ -86,10 +90,12 @@ def _rounds(
             mine, step = load(value, row), fill(ZERO)
             links = range(np.uint64(starts[row]), np.uint64(starts[row + 1]))
             if trim:
-                held[:] = 0
-                for link in links:
+                for place in range(len(held) // 2):
+                    store(held, place, fill(ZERO))
+                for turn, link in enumerate(links):
                     apart, share = load(value, neighbour[link]) - mine, load(weight, link)
-                    step += _trimmed(where_less(ZERO, share, apart, ZERO), share * apart, held)
+                    gap = where_less(ZERO, share, apart, ZERO)
+                    step += _trimmed(gap, share * apart, held, turn)
             else:
                 for link in links:
                     step += load(weight, link) * (load(value, neighbour[link]) - mine)

@@ -19,7 +19,6 @@ _MANY_VOTES = 20
 _NEGLIGIBLE = 1e-18
 
 
-@kernel
 def upper_quantiles(
     terms: Floats, chances: Floats, bounds: Ints, wanted: Bools, tail: float
 ) -> Floats:
@@ -28,7 +27,7 @@ def upper_quantiles(
     A row's term is ``terms[row, i]`` with probability ``chances[i]``. NaN counts as 0.
     """
     cuts = np.zeros(len(wanted))
-    for group in np.flatnonzero(wanted):
+    for group in np.flatnonzero(wanted).tolist():
         cuts[group] = _upper_quantile(terms[bounds[group] : bounds[group + 1]], chances, tail)
     return cuts
 
@@ -37,8 +36,8 @@ def upper_quantiles(
 def _upper_quantile(terms: Floats, chances: Floats, tail: float) -> float:
     # For two-valued terms: how far apart the values are, and how many take the rarer one.
     votes, narrowest, widest, unusual = True, np.inf, 0.0, 0.0
-    for row in terms:
-        values, shares = _law(row, chances)
+    for row in range(len(terms)):
+        values, shares = _law(terms[row], chances)
         votes = len(values) <= 2
         if not votes:
             break
@@ -52,7 +51,7 @@ def _upper_quantile(terms: Floats, chances: Floats, tail: float) -> float:
 
     size, sums = len(terms) + 1 if atoms else _BUNDLE, []
     for first in range(0, max(len(terms), 1), size):
-        laws = [_law(row, chances) for row in terms[first : first + size]]
+        laws = [_law(terms[row], chances) for row in range(first, min(first + size, len(terms)))]
         sums.append(_add(laws, lattice, atoms))
     while len(sums) > 1:
         sums = [_add(sums[k : k + size], lattice, atoms) for k in range(0, len(sums), size)]
@@ -109,7 +108,8 @@ def _add(laws: list[tuple[Floats, Floats]], lattice: float, atoms: bool) -> tupl
     steps = _ATOM_STEPS if atoms else _SMOOTH_STEPS
     step = lattice or max(np.sqrt(variance) / steps, reach / _TERM_STEPS)
 
-    total, origin = np.ones(1), 0.0
+    total: Floats = np.ones(1)
+    origin = 0.0
     for values, shares in laws:
         # Places count from the likeliest value, which rounding therefore leaves alone.
         usual, (low, high) = values[len(values) // 2], _span(values)

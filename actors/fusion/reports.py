@@ -7,6 +7,7 @@ from typing import TypeVar, cast
 
 import numpy as np
 
+from crnsim.actors.knowledge import declared
 from crnsim.actors.sensing import Detector, ReportLaw
 from crnsim.actors.sensing.detector import VoteLaw
 from crnsim.sim.arrays import Bools, Floats, Ints, State, owners
@@ -42,23 +43,17 @@ class Panel:
     @property
     def liars(self) -> Bools:
         """Whether each row's user ever lies."""
-        if self._liars is None:
-            raise AttributeError('declare knows = ("liars",) in the class to read liars')
-        return self._liars
+        return declared(self._liars, "liars", "liars")
 
     @property
     def positions(self) -> Floats:
         """Where each row's user is, in metres, shaped [row, 2]."""
-        if self._positions is None:
-            raise _needs_topology("positions")
-        return self._positions
+        return _from_topology(self._positions, "positions")
 
     @property
     def links(self) -> Ints:
         """The pairs of rows in one group whose users share an edge, shaped [link, 2], ascending."""
-        if self._links is None:
-            raise _needs_topology("links")
-        return self._links
+        return _from_topology(self._links, "links")
 
     @property
     def primaries(self) -> Floats:
@@ -66,9 +61,7 @@ class Panel:
 
         The strongest comes first, the eighth column sums all the rest, and spare columns are 0.
         """
-        if self._primaries is None:
-            raise _needs_topology("primaries")
-        return self._primaries
+        return _from_topology(self._primaries, "primaries")
 
     def derived(self, compute: Callable[["Panel"], Value]) -> Value:
         """Return ``compute(self)``, worked out once for this panel."""
@@ -120,11 +113,13 @@ class Panel:
         )
 
 
-def _needs_topology(fact: str) -> InputError:
-    return InputError(
-        f"a rule reads the {fact}, which only a scenario's topology gives, "
-        f'and only to a class that declares knows = ("{fact}",)'
-    )
+def _from_topology(value: Value | None, fact: str) -> Value:
+    if value is None:
+        raise InputError(
+            f"a rule reads the {fact}, which only a scenario's topology gives, "
+            f'and only to a class that declares knows = ("{fact}",)'
+        )
+    return value
 
 
 @dataclass(frozen=True)

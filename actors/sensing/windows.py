@@ -22,12 +22,17 @@ def batches(windows: int, length: int) -> Iterator[slice]:
     return (slice(first, min(first + step, windows)) for first in range(0, windows, step))
 
 
-def each_window(statistic: Callable[[Array], Floats], samples: ArrayLike, length: int) -> Floats:
-    """Check a user's samples, and return the statistic of each window."""
+def as_windows(samples: ArrayLike) -> Array:
+    """Return a user's samples as one array."""
     try:
-        array = np.asarray(samples)
+        return np.asarray(samples)
     except ValueError:
         raise InputError("every window must have the same length", "samples") from None
+
+
+def each_window(statistic: Callable[[Array], Floats], samples: ArrayLike, length: int) -> Floats:
+    """Check a user's samples, and return the statistic of each window."""
+    array = as_windows(samples)
     if array.dtype.kind not in "iufc" or array.shape[1:] != (length,):
         got = f"{array.dtype} shaped {array.shape}"
         raise InputError(f"must be numbers shaped [window, {length}], got {got}", "samples")
