@@ -18,7 +18,7 @@ from crnsim.sim.jit import kernel
 from crnsim.sim.params import Probability
 
 LONGEST_PERIOD_S = 1e7
-Period = Annotated[float, Field(gt=0, le=LONGEST_PERIOD_S)]
+Period = Annotated[float, Field(ge=1e-12, le=LONGEST_PERIOD_S)]
 _MOST_PERIODS_A_SLOT = 1000
 
 

@@ -18,16 +18,19 @@ class Liars(NamedTuple):
     clique: Ints  # the first node among those that have the same shared draws
 
 
-def choose_liars(network: Network, attacks: list[Attack], strength: Array, seed: int) -> Liars:
+def choose_liars(
+    network: Network, attacks: list[Attack], strength: Array, seed: int, *, none_meant: bool
+) -> Liars:
     """Give out the attacks. ``strength`` ranks the nodes as sensors.
 
     Attacks with no share are dealt in turn to the nodes marked malicious. Then each share is drawn
     from every center's other users, marked ones first, so that a larger share keeps the same liars.
+    An attack that is dealt no node is an error, unless the user asked that none be marked.
     """
     chosen, clique = np.full(len(network), NONE, np.int16), np.arange(len(network))
     if not attacks:
         return Liars(chosen, clique)
-    _deal_to_marked(network, attacks, chosen)
+    _deal_to_marked(network, attacks, chosen, none_meant)
     users = network.users()
     size = np.bincount(network.center[users] + 1)
     for index, attack in enumerate(attacks):
@@ -65,7 +68,9 @@ def _from_first(network: Network, users: Ints, order: Ints, place: Ints) -> Arra
     return np.asarray(distance)
 
 
-def _deal_to_marked(network: Network, attacks: list[Attack], chosen: Ints) -> None:
+def _deal_to_marked(
+    network: Network, attacks: list[Attack], chosen: Ints, none_meant: bool
+) -> None:
     labels = [attack.label for attack in attacks]
     for node, label in (network.attacks or {}).items():
         if label not in labels:
@@ -77,6 +82,6 @@ def _deal_to_marked(network: Network, attacks: list[Attack], chosen: Ints) -> No
         unclaimed = [index for index in shareless if index not in chosen]
         chosen[waiting] = np.resize(unclaimed or shareless, len(waiting))
     for index in shareless:
-        if index not in chosen:
+        if index not in chosen and not none_meant:
             problem = 'is required, as no node with the role "malicious" is left for this attack'
             raise InputError(problem, f"attacks.{index}.share")

@@ -27,7 +27,7 @@ from crnsim.sim.clock import Block, windows
 from crnsim.sim.errors import InputError
 from crnsim.sim.limits import require_disk, require_memory
 from crnsim.sim.lock import Lock
-from crnsim.sim.params import Params
+from crnsim.sim.params import Params, one_or_many
 from crnsim.sim.storage import Folder
 from crnsim.sim.tables import Source
 
@@ -47,10 +47,7 @@ class Replay(Params):
     detector: Any = Field(default=None, description="A detector, or some of its settings")
     trust_slots: int | None = Field(default=None, ge=1, description="Between rows of trust")
 
-    @field_validator("rules", mode="before")
-    @classmethod
-    def _one_or_many(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str | Mapping | Params | type) else value
+    _lists = field_validator("rules", mode="before")(one_or_many)
 
     @model_validator(mode="after")
     def _labels_differ(self) -> Self:

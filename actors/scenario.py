@@ -29,7 +29,7 @@ from crnsim.sim.control import Control
 from crnsim.sim.draws import MAX_SLOTS
 from crnsim.sim.errors import InputError
 from crnsim.sim.log import Logging
-from crnsim.sim.params import Params
+from crnsim.sim.params import Params, one_or_many
 from crnsim.sim.propagation import Propagation
 from crnsim.topologies import Cells, Topology
 from crnsim.topologies.network import Network
@@ -140,14 +140,12 @@ class Scenario(Params):
     def _graph_or_generator(cls, value: Any) -> Any:
         return value if _is_graph(value) else Topology.parse(value)
 
-    @field_validator("attacks", "fusion", "failures", "games", mode="before")
-    @classmethod
-    def _one_or_many(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str | Mapping | Params | type) else value
+    _lists = field_validator("attacks", "fusion", "failures", "games", mode="before")(one_or_many)
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
         self.primary.check(self.channels, self.slot_s)
+        self.primary.check_length(self.slots, self.slot_s)
         for index, attack in enumerate(self.attacks):
             with _under(f"attacks.{index}"):
                 attack.check(self.channels, self.slot_s)

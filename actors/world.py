@@ -92,7 +92,10 @@ class World:
         self._wire_primaries()
 
         strength = np.bincount(self.row_user, self.snr, len(network))
-        self.liars = choose_liars(network, scenario.attacks, strength, scenario.seed)
+        none = isinstance(scenario.topology, Topology) and scenario.topology.marks_nobody
+        self.liars = choose_liars(
+            network, scenario.attacks, strength, scenario.seed, none_meant=none
+        )
         self.claimed_snr = self.snr.copy()
         for index, attack in enumerate(scenario.attacks):
             lying = self.liars.attack[self.row_user] == index

@@ -8,6 +8,7 @@ from crnsim.analysis import predictions, style
 from crnsim.analysis.digest import AbsentError, Digest
 from crnsim.analysis.regret import Periods, over_cells
 from crnsim.sim.errors import InputError, unknown
+from crnsim.sim.legends import legend
 
 PERIODS, STEPS, MOST_SCORES = 100, 200, 24
 
@@ -24,7 +25,7 @@ def regret(ax: Axes, run: Digest, found: Periods) -> None:
     ax.fill_between(slot, low, high, color=style.BLUE, alpha=0.18, linewidth=0)
     ax.set(xlabel="Slot", ylabel="Successes lost in a cell so far")
     ax.margins(x=0)
-    style.legend(ax)
+    legend(ax)
 
 
 def learning(ax: Axes, found: Periods) -> None:
@@ -38,7 +39,7 @@ def learning(ax: Axes, found: Periods) -> None:
         )
         ax.plot(found.last[logged] + 1, share, marker="o" * int(logged.sum() < 5), **look)
     ax.set(xlabel="Slot", ylabel="For a user and a slot", xlim=(0, None))
-    style.legend(ax, ncols=4)
+    legend(ax, ncols=4)
 
 
 def _scores(run: Digest) -> pd.DataFrame:
@@ -71,7 +72,7 @@ def predicted(ax: Axes, run: Digest, link: object, steps: int) -> None:
     ax.set(xlabel=f"Row of the trace{where}", ylabel=style.label(facts["column"]))
     ax.margins(x=0)
     ax.locator_params(axis="x", integer=True)
-    style.legend(ax)
+    legend(ax)
 
 
 def scores(ax: Axes, run: Digest) -> None:

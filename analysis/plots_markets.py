@@ -4,6 +4,7 @@ from matplotlib.axes import Axes
 
 from crnsim.analysis import markets, style
 from crnsim.analysis.digest import AbsentError, Digest
+from crnsim.sim.legends import legend
 
 _DEALS = {
     "value": ("buyer's value", style.BLUE, "-"),
@@ -38,4 +39,4 @@ def _lines(ax: Axes, run: Digest, table: str, looks: dict[str, tuple[str, str, s
             ax.plot(means["time_s"], means[column], dashes + marker, color=colour, label=name)
     ax.update_datalim([(means["time_s"].iloc[0], 0)])
     ax.set_xlabel("Time (s)")
-    style.legend(ax, ncols=3)
+    legend(ax, ncols=3)

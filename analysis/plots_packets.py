@@ -6,6 +6,7 @@ from matplotlib.ticker import NullFormatter
 
 from crnsim.analysis import network, style
 from crnsim.analysis.digest import AbsentError, Digest
+from crnsim.sim.legends import legend
 from crnsim.sim.log import FATES
 
 MOST_APART = 60  # flows
@@ -23,7 +24,7 @@ def fates(ax: Axes, run: Digest) -> None:
             below = below + rate
     ax.set(xlabel="Time of creation (s)", ylabel="Packets a second")
     ax.margins(x=0)
-    style.legend(ax)
+    legend(ax)
 
 
 def flows(ax: Axes, run: Digest) -> None:
@@ -59,4 +60,4 @@ def delay(ax: Axes, run: Digest) -> None:
     else:
         ax.set_xlim(0, 1.05 * delay_ms[-1])
     ax.set(xlabel="Delay (ms)", ylabel="Share of delivered packets", ylim=(0, 1.02))
-    style.legend(ax, ncols=3, handletextpad=0.1)
+    legend(ax, ncols=3, handletextpad=0.1)

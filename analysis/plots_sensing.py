@@ -11,6 +11,7 @@ from crnsim.analysis.roc import curves
 from crnsim.analysis.text import plain
 from crnsim.analysis.trust import Trust, rule_number
 from crnsim.sim.errors import InputError
+from crnsim.sim.legends import legend
 from crnsim.sim.maps import draw_map
 
 _ROC_POINTS = 1000
@@ -59,7 +60,7 @@ def roc(ax: Axes, run: Digest, rules: Sequence[int]) -> None:
         ax.plot(*at, "o", color=look["color"], mec="white", ms=7, clip_on=False, zorder=3)
     ax.set(xlabel="False-alarm probability", ylabel="Detection probability")
     ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
-    style.legend(ax)
+    legend(ax)
 
 
 def errors(ax: Axes, run: Digest, rules: Sequence[int]) -> None:
@@ -89,4 +90,4 @@ def trust(ax: Axes, run: Digest, found: Trust) -> None:
     rule = style.label(run.rules[found.rule], run.knows(found.rule))
     ax.set(xlabel=run.slot_label, ylabel=f"Trust under {rule}", xlim=(0, None))
     ax.set_ylim(min(ax.get_ylim()[0], -0.05), 1.05)
-    style.legend(ax)
+    legend(ax)

@@ -11,6 +11,7 @@ from crnsim.analysis import spectrum, style
 from crnsim.analysis.digest import AbsentError, Digest
 from crnsim.analysis.spectrum import Grid
 from crnsim.sim.arrays import Floats
+from crnsim.sim.legends import legend
 
 MOST_RULES = 6
 _IDLE, _BUSY = ("idle", style.PALE), ("busy", "#56687a")
@@ -87,4 +88,4 @@ def _stack(ax: Axes, grid: Grid, bands: list[tuple[str, Floats]], keys: dict[str
         side.tick_params(length=0)
         side.spines["right"].set_visible(False)
     patches = [Patch(fc=colour, ec=style.GREY, lw=0.4, label=key) for key, colour in keys.items()]
-    style.legend(ax, handles=patches, ncols=len(patches))
+    legend(ax, handles=patches, ncols=len(patches))

@@ -62,18 +62,6 @@ def reach(frame: pd.DataFrame, figure: str) -> Floats:
     return np.where(np.isfinite(sides), sides.clip(0), np.nan)
 
 
-def legend(ax: Axes, **options: Any) -> None:
-    """Put the legend above the axes, where it hides nothing."""
-    handles = options.pop("handles", None) or ax.get_legend_handles_labels()[0]
-    if handles:
-        # In characters, with their keys. Any of the labels may come to share a row.
-        widths = sorted((len(str(handle.get_label())) + 7 for handle in handles), reverse=True)
-        fitting = max(1, int((np.cumsum(widths) <= 18 * ax.bbox.width / ax.figure.dpi).sum()))
-        place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": fitting}
-        spacing: dict[str, Any] = {"borderaxespad": 0.2, "columnspacing": 1.2, "handlelength": 1.6}
-        ax.legend(handles=handles, frameon=False, fontsize="small", **place | spacing | options)
-
-
 def name_rows(ax: Axes, names: list[str]) -> None:
     """Label rows from the top down."""
     ax.set_yticks(range(len(names)), names)

@@ -88,7 +88,7 @@ class Sweep:
             raise InputError(f"must be like {{'rule': 'ds'}}, got {baseline!r}", "baseline")
         rows, varied = self.table(), self.varied
         pairs = sweep_statistics.paired(rows, varied, _figures(rows), baseline)
-        return self.means_of(pairs, confidence)
+        return self.means_of(pairs, confidence, signed=True)
 
     def failures(self) -> pd.DataFrame:
         """Return a row for each run that failed, with its error in ``failure``."""
@@ -129,12 +129,15 @@ class Sweep:
         frame = frame.drop(columns=list(points)[1:], errors="ignore")
         return points.merge(frame.astype({"point": int}), on="point")
 
-    def means_of(self, rows: pd.DataFrame, confidence: float) -> pd.DataFrame:
-        """Return what ``summary`` does, for rows like those of ``table``."""
+    def means_of(
+        self, rows: pd.DataFrame, confidence: float, *, signed: bool = False
+    ) -> pd.DataFrame:
+        """Return what ``summary`` does, for rows like those of ``table`` or their differences."""
         if self.status != "complete":
             message = f"the status of {self.folder} is {self.status}; this covers its finished runs"
             warnings.warn(plain(message), stacklevel=3)
         found = sweep_statistics.means(rows, ["point", "rule"], _figures(rows), confidence)
+        found = found if signed else sweep_statistics.within_range(found)
         return self.points().merge(found, on="point")
 
     def __repr__(self) -> str:

@@ -10,9 +10,10 @@ from matplotlib.ticker import NullFormatter
 
 from crnsim.analysis import style, sweep_statistics
 from crnsim.analysis.digest import AbsentError
-from crnsim.analysis.sweep_figures import LABELS, SHARES, SIGNED
+from crnsim.analysis.sweep_figures import LABELS
 from crnsim.analysis.sweep_sheets import told, told_values
 from crnsim.sim.errors import InputError, unknown
+from crnsim.sim.legends import legend
 
 if TYPE_CHECKING:
     from crnsim.analysis.sweep import Sweep
@@ -74,11 +75,6 @@ def draw(ax: Axes, runs: pd.DataFrame, figure: str, key: str, rules: list[str]) 
     means = sweep_statistics.marginal(rows if numeric else rows[rows["value"] < MOST_NAMES], figure)
     if means.empty:
         raise AbsentError(f"too few runs have finished to compare their {figure}")
-    # Student's interval on a few replications reaches values that cannot be.
-    if figure in SHARES:
-        means[f"{figure}_high"] = means[f"{figure}_high"].clip(upper=1)
-    if figure not in SIGNED:
-        means[f"{figure}_low"] = means[f"{figure}_low"].clip(lower=0)
     oracles, curves = set(told(runs)["rule"]), means.groupby("rule", sort=False)
     for order, (rule, curve) in enumerate(curves):
         look = style.line(rules.index(str(rule)), rule, rule in oracles)
@@ -100,7 +96,7 @@ def draw(ax: Axes, runs: pd.DataFrame, figure: str, key: str, rules: list[str]) 
         cut = f" (the first {MOST_NAMES} of {len(values):,})" * (len(values) > MOST_NAMES)
         ax.set(xlabel=LABELS[figure], ylabel=name + cut)
     if rules != ["none"]:
-        style.legend(ax)
+        legend(ax)
 
 
 def _curve(ax: Axes, curve: pd.DataFrame, figure: str, look: dict[str, Any]) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from scipy import special
 
+from crnsim.analysis.sweep_figures import LABELS, SHARES, SIGNED
 from crnsim.sim.errors import InputError, unknown
 
 #: Fewer replications say too little about their own spread to stop on.
@@ -27,6 +28,15 @@ def means(
         reach = special.stdtrit(values.count() - 1, (1 + confidence) / 2) * values.sem()
         columns |= {figure: mean, f"{figure}_low": mean - reach, f"{figure}_high": mean + reach}
     return pd.DataFrame(columns).reset_index()
+
+
+def within_range(found: pd.DataFrame) -> pd.DataFrame:
+    """Cut intervals off where a figure cannot go, as Student's on a few replications may."""
+    for figure in LABELS.keys() & set(found):
+        ends = [f"{figure}_low", f"{figure}_high"]
+        least, most = None if figure in SIGNED else 0, 1 if figure in SHARES else None
+        found[ends] = found[ends].clip(least, most)
+    return found
 
 
 def comparable(rows: pd.DataFrame, points: pd.DataFrame, key: str) -> pd.DataFrame:
@@ -55,7 +65,7 @@ def marginal(rows: pd.DataFrame, figure: str) -> pd.DataFrame:
     points = rows.groupby(keys)["point"].transform("nunique")
     whole = rows[rows.groupby([*keys, "replication"])["point"].transform("size") == points]
     units = whole.groupby([*keys, "replication"], sort=False)[figure].mean().reset_index()
-    return means(units, keys, [figure], 0.95)
+    return within_range(means(units, keys, [figure], 0.95))
 
 
 def matching(

@@ -47,12 +47,7 @@ def run(
     workers: options.Workers = None,
     placement: options.Placement = "region",
     block_slots: options.BlockSlots = None,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set", metavar="KEY=VALUE", help="Change a value, as in attacks.0.share=0.4."
-        ),
-    ] = None,
+    overrides: options.Overrides = None,
     warmup_slots: Annotated[
         int, typer.Option(metavar="N", help="Slots to leave out of the closing table.")
     ] = 0,
@@ -62,7 +57,10 @@ def run(
     ] = False,
     patience_s: options.Patience = 60,
 ) -> None:
-    """Run a scenario, and print how each fusion rule did."""
+    """Run a scenario, and print its headline figures.
+
+    --set changes the file's values, as in attacks.0.share=0.4.
+    """
     from crnsim.display import show_run
 
     loaded = crnsim.Scenario.load(scenario, overrides or ())
@@ -115,5 +113,5 @@ def main() -> None:
     try:
         app(prog_name="crnsim")
     except (InputError, RunError) as error:
-        print(f"crnsim: {error}", file=sys.stderr)
+        options.complain(error)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -9,7 +9,6 @@ from rich.table import Table
 from crnsim.analysis import sheets
 from crnsim.analysis.digest import Digest
 from crnsim.analysis.text import plain
-from crnsim.analysis.text import with_interval as with_interval
 
 if TYPE_CHECKING:
     import pandas as pd

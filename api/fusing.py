@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, cast
 import typer
 
 from crnsim import options
-from crnsim.sim.errors import InputError, unknown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,22 +73,14 @@ def command(
     idle_slots: Annotated[
         int, typer.Option(metavar="N", help="The first N slots were idle: calibrate on them.")
     ] = 0,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set",
-            metavar="KEY=VALUE",
-            help="Change a value, as in detector.signal=constant or rules.0.pf=0.05.",
-        ),
-    ] = None,
+    overrides: options.Overrides = None,
 ) -> None:
     """Run fusion rules on recorded reports.
 
     The columns are slot, user, and energy or power_db; snr_db, center, channel and pu_active are
-    optional.
+    optional. --set changes a value, as in detector.signal=constant or rules.0.pf=0.05.
     """
     from crnsim.display import show_recording, show_summary
-    from crnsim.sim.settings import override
 
     values: dict[str, Any] = {
         "rules": [{"kind": kind} for kind in rules or ["svm_ds"]],
@@ -98,14 +89,9 @@ def command(
         "detector": {},
         "trust_slots": None,
     }
-    keys = set(values)
-    for assignment in overrides or ():
-        override(values, assignment)
-    if strange := values.keys() - keys:
-        raise InputError(unknown("key", min(strange), keys), "--set")
     # Held back, so that bad input gives one message and no more.
     with warnings.catch_warnings(record=True) as doubts:
-        result = fuse(reports, out, **values)
+        result = fuse(reports, out, **options.overridden(values, overrides))
     for doubt in doubts:
         options.show_warning(doubt.message)
     show_summary(result.summary())

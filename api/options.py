@@ -1,9 +1,11 @@
 """What the commands share: options, and the form of a warning."""
 
 import sys
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
+
+from crnsim.sim.errors import InputError, unknown
 
 Out = Annotated[
     str, typer.Option(metavar="DIR", help="An empty or new folder for the results, or its URI.")
@@ -21,7 +23,33 @@ Address = Annotated[
 Patience = Annotated[
     float, typer.Option(metavar="S", help="The least wait before a silent worker is replaced.")
 ]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Change the value at a dotted key. Repeatable."
+    ),
+]
+
+
+def overridden(values: dict[str, Any], overrides: list[str] | None) -> dict[str, Any]:
+    """Apply ``--set`` to a command's values, to which it may add no key."""
+    from crnsim.sim.settings import override
+
+    keys = set(values)
+    for assignment in overrides or ():
+        override(values, assignment)
+    if strange := values.keys() - keys:
+        raise InputError(unknown("key", min(strange), keys), "--set")
+    return values
+
+
+def complain(message: object) -> None:
+    """Print a message, in which a name from a file cannot steer the terminal."""
+    from crnsim.analysis.text import plain
+
+    lines = [plain(line, 5000) for line in str(message).split("\n")]
+    print("crnsim:", "\n".join(lines), file=sys.stderr)
 
 
 def show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    print(f"crnsim: warning: {message}", file=sys.stderr)
+    complain(f"warning: {message}")

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, cast
 import typer
 
 from crnsim import options
-from crnsim.sim.errors import InputError, unknown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,43 +78,15 @@ def command(
     by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Tells apart the links in one file.")
     ] = None,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change a model, as in models.0.lags=20."),
-    ] = None,
+    overrides: options.Overrides = None,
 ) -> None:
-    """Train predictors on the start of a trace, and score them on the rest."""
-    from crnsim.sim.settings import override
+    """Train predictors on the start of a trace, and score them on the rest.
 
-    values: dict[str, Any] = {"models": [{"kind": kind} for kind in models or ["auto"]]}
-    for assignment in overrides or ():
-        override(values, assignment)
-    if strange := values.keys() - {"models"}:
-        raise InputError(unknown("key", min(strange), ["models"]), "--set")
+    --set changes a model, as in models.0.lags=20.
+    """
+    from crnsim.display import show_run
+
+    values = options.overridden({"models": [{"kind": m} for m in models or ["auto"]]}, overrides)
     values |= {"train": train, "features": features or (), "horizon": horizon, "by": by}
-    _show_scores(predict(trace, out, column=column, **values))
+    show_run(predict(trace, out, column=column, **values))
     print(f"Wrote {out}")
-
-
-def _show_scores(run: "Run") -> None:
-    from crnsim.analysis.predictions import scores
-    from crnsim.display import show_table, with_interval
-
-    facts, figures = run.manifest["prediction"], {"rmse": "RMSE", "mae": "MAE", "ratio": "ratio"}
-    headings = [facts["by"], "model"] if facts["by"] else ["model"]
-    rows = [
-        [
-            *([row["link"]] if facts["by"] else []),
-            row["model"] + f" ({row['chosen']})" * (row["chosen"] != row["model"]),
-            f"{row['steps']:,}",
-            *(with_interval(row, figure) for figure in figures),
-        ]
-        for row in scores(run).to_dict("records")
-    ]
-    show_table([*headings, "steps", *figures.values()], rows, left=len(headings))
-    print("± covers the 95% interval. The ratio is the RMSE over that of the last value.")
-    gaps = f"{facts['gaps']:,} in {facts['column']}"
-    gaps += f" and {facts['feature_gaps']:,} in the features" * bool(facts["features"])
-    print(f"Read {facts['rows']:,} rows. Gaps: {gaps}.")
-    if facts["gaps"] or facts["feature_gaps"]:
-        print("As an input a gap takes the value before it, and as a target it is not scored.")

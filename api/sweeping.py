@@ -92,9 +92,7 @@ def sweep(
 
 def command(
     scenario: Annotated[Path, typer.Argument(help="A scenario file, in TOML.")],
-    out: Annotated[
-        str, typer.Option(metavar="DIR", help="An empty or new folder for the results, or its URI.")
-    ],
+    out: options.Out,
     vary: Annotated[
         list[str] | None,
         typer.Option(metavar="KEY=A,B,C", help="An axis of the grid. Repeatable."),
@@ -113,10 +111,7 @@ def command(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Estimate time, memory and disk, and write nothing.")
     ] = False,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change a value at every point."),
-    ] = None,
+    overrides: options.Overrides = None,
     warmup_slots: Annotated[
         int, typer.Option(metavar="N", help="Slots to leave out of every figure.")
     ] = 0,

@@ -98,6 +98,9 @@ def find(run: Folder) -> list[Checkpoint]:
 @contextmanager
 def _opened(run: Folder, name: str) -> Iterator[zipfile.ZipFile]:
     with run.child(FOLDER).open(name) as file, zipfile.ZipFile(file) as archive:
+        # None is written packed, so no member can take more memory than the file takes disk.
+        if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
+            raise zipfile.BadZipFile("it is compressed")
         yield archive
 
 

@@ -1,7 +1,11 @@
 """The two ways in which a job fails."""
 
 import difflib
+import reprlib
 from collections.abc import Iterable
+
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = 80
 
 
 class InputError(ValueError):
@@ -22,6 +26,6 @@ class RunError(RuntimeError):
 def unknown(what: str, word: object, choices: Iterable[str]) -> str:
     """Say that ``word`` is no known ``what``, and name the nearest choice or else all of them."""
     choices = sorted(choices)
-    near = difflib.get_close_matches(str(word).lower(), choices, n=1)
+    near = difflib.get_close_matches(str(word)[:200].lower(), choices, n=1)
     hint = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(choices)}"
-    return f"unknown {what} {word!r}; {hint}"
+    return f"unknown {what} {_SHORT.repr(word)}; {hint}"

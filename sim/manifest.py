@@ -94,13 +94,22 @@ def recording(
         except OSError as error:
             raise RunError(f"cannot write to {folder}: {folder.explain(error)}") from None
     except BaseException as error:
+        stop = _interruption(error)
         # On a full disk the status stays at running, as after a kill.
         with contextlib.suppress(OSError):
-            if isinstance(error, Exception):
-                write(status="failed", error=str(error))
-            else:
-                write(status="interrupted")
+            write(
+                **{"status": "interrupted"} if stop else {"status": "failed", "error": str(error)}
+            )
+        if stop and stop is not error:
+            raise stop from None
         raise
+
+
+def _interruption(error: BaseException | None) -> BaseException | None:
+    """Return the Ctrl-C or signal behind an error. numba turns one into ``SystemError``."""
+    while isinstance(error, Exception):
+        error = error.__cause__
+    return error
 
 
 def read(place: Place) -> dict[str, Any]:

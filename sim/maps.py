@@ -3,13 +3,15 @@
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
-from matplotlib.colors import Normalize
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.lines import Line2D
 
 from crnsim.sim.arrays import Array, Bools, Floats, Ints
+from crnsim.sim.legends import legend
 
 #: Marker, colour and relative area, from the bottom layer up. Colour-blind readers can tell them.
 _LOOKS = {
@@ -20,6 +22,8 @@ _LOOKS = {
 }
 _MOST_NODES, _MOST_LINKS, _MOST_AS_VECTORS = 30_000, 30_000, 2_000
 _GREY = "#9a9a9a"
+# From orange to dark blue, without the yellow that is faint on white.
+SCALE = ListedColormap(colormaps["plasma"](np.linspace(0.72, 0, 256)))
 
 
 def draw_map(
@@ -45,7 +49,7 @@ def draw_map(
 
         places = place(places[:, 0], places[:, 1], edges)
         notes.append(f"{unplaced:,} of {len(role):,} nodes have no position, and are laid out")
-    core = _core(places)
+    core = _core(places, np.isin(role, ("secondary", "malicious")))
     in_km = len(role) > 0 and np.ptp(places[core], axis=0).max() >= 5000
     places /= 1000 if in_km else 1
 
@@ -53,7 +57,7 @@ def draw_map(
     dense = len(shown) + len(links) > _MOST_AS_VECTORS
     style: dict[str, Any] = {"colors": _GREY, "linewidths": 0.25 if dense else 0.6, "zorder": 1}
     ax.add_collection(LineCollection(list(places[links]), rasterized=dense, **style))
-    scale = None if colour is None else ScalarMappable(Normalize(0, 1), "viridis")
+    scale = None if colour is None else ScalarMappable(Normalize(0, 1), SCALE)
     area, keys, drawn = float(np.clip(5000 / max(len(shown), 1), 1.5, 36)), [], 0
     for name, (marker, plain, weight) in _LOOKS.items():
         if not (count := len(rows := np.flatnonzero(having := role == name))):
@@ -99,9 +103,7 @@ def draw_map(
         ax.set(xticks=[], yticks=[])
     else:
         ax.set(xlabel=f"x ({unit})", ylabel=f"y ({unit})")
-    if keys:
-        style = {"frameon": False, "fontsize": "small", "handletextpad": 0, "columnspacing": 0.8}
-        ax.legend(handles=keys, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, **style)
+    legend(ax, handles=keys, handletextpad=0, columnspacing=0.8)
     if notes:
         box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 2}
         ax.text(0.01, 0.015, "\n".join(notes), transform=ax.transAxes, size="x-small", bbox=box)
@@ -109,12 +111,12 @@ def draw_map(
         ax.figure.colorbar(scale, ax=ax).set_label(colour_label, parse_math=False)
 
 
-def _core(places: Floats) -> Bools:
-    """Mark all the nodes, unless a few lie so far out that the rest would be one blot."""
-    if len(places) < 40:
+def _core(places: Floats, users: Bools) -> Bools:
+    """Mark all the nodes, unless a few lie so far out that the users would be one blot."""
+    if users.sum() < 40:
         return np.ones(len(places), bool)
-    reach = np.abs(places - np.median(places, axis=0)).max(axis=1)
-    most = np.quantile(reach, 0.9)
+    reach = np.abs(places - np.median(places[users], axis=0)).max(axis=1)
+    most = np.quantile(reach[users], 0.9)
     return np.asarray(reach <= (2 * most if reach.max() > 5 * most > 0 else np.inf))
 
 

@@ -87,6 +87,7 @@ class Component(Params):
         cls.kind = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", cls.__name__).lower()
         if not _is_built_in(cls):
             cls.source_sha256 = _source_hash(cls)
+            _check_names(cls)
 
     @classmethod
     def kinds(cls) -> dict[str, type[Self]]:
@@ -139,8 +140,21 @@ def _builtin(value: Any) -> Any:
     return value
 
 
-def _is_built_in(model: type) -> bool:
+def _is_built_in(model: object) -> bool:
     return model.__module__.startswith("crnsim.")
+
+
+def _check_names(model: type) -> None:
+    for name in inspect.get_annotations(model):
+        method = getattr(model.__mro__[1], name, None)
+        if inspect.isfunction(method) and _is_built_in(method):
+            problem = f"the parameter {name!r} would hide the method of that name; rename it"
+            raise InputError(problem, model.__name__)
+
+
+def one_or_many(value: Any) -> Any:
+    """Let one model or kind stand for a list of them."""
+    return [value] if isinstance(value, str | Mapping | Params | type) else value
 
 
 def _source_hash(model: type) -> str | None:

@@ -32,7 +32,8 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     if not text.strip():
         raise InputError(f"{path} is empty")
     try:
-        return _anchored(_parsed(text), Path(path).parent)
+        _anchor(values := _parsed(text), Path(path).parent)
+        return values
     except MemoryError:
         raise InputError(f"{path} is too large for memory") from None
     except ValueError as error:
@@ -66,12 +67,14 @@ def _line_of(error: ValueError, text: str) -> str:
     return f": {line[max(0, column - 40) : column + 40]!r}"
 
 
-def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Make each section's ``path`` count from the folder of the scenario file."""
-    for section in values.values():
-        if isinstance(section, dict) and isinstance(path := section.get("path"), str):
-            section["path"] = path if path.startswith("~") else str(folder / path)
-    return values
+def _anchor(value: Any, folder: Path) -> None:
+    """Make the ``path`` of each model count from the folder of the scenario file."""
+    if isinstance(value, dict):
+        if "kind" in value and isinstance(path := value.get("path"), str):
+            value["path"] = path if path.startswith("~") else str(folder / path)
+        value = list(value.values())
+    for item in value if isinstance(value, list) else ():
+        _anchor(item, folder)
 
 
 def parse_value(text: str) -> Any:

@@ -52,6 +52,10 @@ class File(Rules, FromFile, Topology):
         links = self.links and {"links": Path(self.links).name, "links_sha256": self._links_sha256}
         return super().describe() | (links or {})
 
+    @property
+    def marks_nobody(self) -> bool:
+        return self.malicious is not None and 0 in (self.malicious.share, self.malicious.count)
+
     def size(self, channels: int) -> tuple[int, float]:
         added = (count for count in (self.primaries, self.centers) if isinstance(count, int))
         return len(self._graph) + sum(added), self._graph.number_of_edges()

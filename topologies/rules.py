@@ -60,6 +60,8 @@ def _pick_or_share(value: Any) -> Any:
         return _pick(value)
     if not 0 <= value <= 1:
         raise InputError(f"is a share from 0 to 1, got {value}; for a number, give {{count = 5}}")
+    if value == 1 and isinstance(value, int):
+        raise InputError("1 may mean one user or all; give {count = 1} or 1.0")
     return Pick(share=value)
 
 

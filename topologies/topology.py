@@ -48,6 +48,11 @@ class Topology(Component):
     def generate(self, seed: int, channels: int) -> Network:
         """Return the network."""
 
+    @property
+    def marks_nobody(self) -> bool:
+        """Whether the user asked for no malicious node, as a sweep of their number may begin."""
+        return False
+
     def build(self, seed: int, channels: int) -> Network:
         """Return the network, or refuse at once if it cannot fit in memory."""
         nodes, edges = self.size(channels)

@@ -65,7 +65,7 @@ def _actor(
         scenario.channels,
         sizes[cell],
         _ranks=ranks if "ranks" in learner.knows else None,
-        _means=None if busy is None else _idle_shares(near, busy),
+        _means=None if busy is None else _idle_shares(near, busy, scenario.primary.in_step),
     )
     sensors = world.sensors(rows, sources)
     surroundings = sensors, world.hearing(near, primaries), world.outages.of(users)
@@ -78,6 +78,8 @@ def _busy_shares(scenario: Scenario) -> Floats:
     shares, turns, timetable = [], data_period(scenario), scenario.timetable(_REHEARSED_SLOTS)
     keys, activity = streams(scenario.seed, "rehearsal", np.arange(_COPIES)), scenario.primary
     window = np.array([turns.opens]), turns.length
+    if (known := activity.busy_shares(timetable, turns.opens, turns.length)) is not None:
+        return known
     for channel in range(scenario.channels):
         state = activity.first_state(keys, np.full(_COPIES, channel))
         sends = activity.wanted(keys, state, Block(0, _REHEARSED_SLOTS), timetable, window)
@@ -85,6 +87,7 @@ def _busy_shares(scenario: Scenario) -> Floats:
     return np.array(shares)
 
 
-def _idle_shares(near: Sources, busy: Floats) -> Floats:
+def _idle_shares(near: Sources, busy: Floats, in_step: bool) -> Floats:
     covering = np.bincount(owners(near.bounds), near.covers, len(near.bounds) - 1)
+    covering = np.minimum(covering, 1) if in_step else covering
     return np.asarray((1 - busy) ** covering.reshape(-1, len(busy)))

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from crnsim.sim import log, manifest
 from crnsim.sim.arrays import Floats, Ints
 from crnsim.sim.errors import InputError, RunError
 from crnsim.sim.lock import Lock
-from crnsim.sim.params import Params
+from crnsim.sim.params import Params, one_or_many
 from crnsim.sim.storage import Folder
 from crnsim.sim.tables import Source
 
@@ -38,10 +38,7 @@ class Backtest(Params):
     horizon: int = Field(default=1, ge=1, description="Steps from the newest value to the target")
     by: str | None = Field(default=None, description="The column that tells links apart")
 
-    @field_validator("models", "features", mode="before")
-    @classmethod
-    def _one_or_many(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str | Mapping | Params | type) else value
+    _lists = field_validator("models", "features", mode="before")(one_or_many)
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:

@@ -132,7 +132,7 @@ class DistanceVector(Router):
     def _update(self, node: Node, goals: list[int], source: int | None = None) -> None:
         """Choose again for some destinations. With a ``source``, no other offer has changed."""
         table, costs, heard = node.memory["table"], node.memory["costs"], node.memory["heard"]
-        alone = {source: costs[source]} if source in costs else {}
+        alone = {source: costs[source]} if source is not None and source in costs else {}
         for goal in goals:
             if goal == node.id:
                 continue

@@ -64,7 +64,7 @@ def _map(run: Digest, rated: list[trust.Trust]) -> Section:
     caption = "Where the nodes start, and their links. A marker's shape gives its role."
     if rated:
         caption += (
-            " Its colour gives a user's mean trust: dark is ignored or inverted, and grey was"
+            " Its colour gives a user's mean trust: orange is ignored or inverted, and grey was"
         )
         caption += " never judged."
     draw = partial(plots_sensing.network_map, run=run, trust=rated[0] if rated else None)

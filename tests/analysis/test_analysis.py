@@ -137,3 +137,10 @@ def test_simulation_agrees_with_theory():
     checks = crn.validate()
     assert checks[~checks["agrees"]].to_dict("records") == []
     assert (checks["theory"] == 1e-5).any()
+
+
+def test_a_title_stands_clear_of_the_legend(town):
+    ax = crn.run(crn.Scenario(topology=town, fusion=["ds", "or"], slots=50)).plot.roc()
+    title = ax.set_title("Mine")
+    ax.figure.draw_without_rendering()
+    assert title.get_window_extent().ymin >= ax.get_legend().get_window_extent().ymax - 1

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 import crnsim as crn
 from crnsim.analysis import plots_spectrum, spectrum
+from crnsim.sim import maps
 
 CELLS = {"kind": "cells", "cells": 3, "users": 10}
 
@@ -69,7 +70,7 @@ def test_the_map_colours_users_by_their_mean_trust(sensed, ax):
     for dots, role in ((honest, "secondary"), (liars, "malicious")):
         rows = users[users["role"] == role]
         np.testing.assert_allclose(dots.get_offsets(), rows[["x", "y"]])
-        np.testing.assert_allclose(dots.get_facecolors(), dots.cmap(rows["trust"].clip(0, 1)))
+        np.testing.assert_allclose(dots.get_facecolors(), maps.SCALE(rows["trust"].clip(0, 1)))
 
 
 def test_a_rule_keeps_its_colour_and_its_curve_when_drawn_alone(sensed, ax):

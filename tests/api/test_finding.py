@@ -37,7 +37,7 @@ def test_every_built_in_kind_is_in_a_family_and_is_explained():
 def test_a_parameter_has_its_unit_default_and_range():
     rows = crn.kinds("primary.on_off").set_index("parameter")
     assert list(rows.loc["mean_idle_s", ["default", "unit"]]) == ["1", "s"]
-    assert rows.loc["mean_idle_s", "allowed"] == "number in (0, 1e7], or a list"
+    assert rows.loc["mean_idle_s", "allowed"] == "number in [1e-12, 1e7], or a list"
     units = crn.kinds("propagation").set_index("parameter")["unit"]
     assert list(units[["shadowing_distance_m", "nakagami_m", "frequency_hz"]]) == ["m", "", "Hz"]
 
@@ -99,3 +99,10 @@ def test_a_scenario_shows_what_was_set_and_keeps_text_as_text():
     assert "<b>" not in page
     assert "0.5 s" in page
     assert repr(crn.Scenario(slots=5, fusion="ds")) == "Scenario(slots=5, fusion=[Ds()])"
+
+
+def test_a_parameter_that_would_hide_a_method_is_refused():
+    with pytest.raises(crn.InputError, match="'memory' would hide the method"):
+
+        class Forgetful(crn.fusion.Rule):
+            memory: int = 5

@@ -139,3 +139,13 @@ def test_a_lease_keeps_out_a_second_writer_and_lapses_after_a_kill(tmp_path, mon
             pass
         assert lock.is_held_by(folder, first.token)
     assert folder.list() == {}
+
+
+def test_ctrl_c_inside_a_kernel_is_an_interruption(tmp_path):
+    class Interrupted(crn.fusion.BatchRule):
+        def fuse(self, reports):
+            raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
+
+    with pytest.raises(KeyboardInterrupt):
+        crn.run(crn.Scenario(fusion=Interrupted()), tmp_path, backend="inline")
+    assert crn.open(tmp_path).status == "interrupted"

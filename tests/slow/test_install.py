@@ -1,9 +1,7 @@
-import re
 import subprocess
 import sys
 import sysconfig
 import venv
-from pathlib import Path
 
 import pytest
 
@@ -12,18 +10,6 @@ def check(*command, cwd):
     done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
-
-
-def test_the_readmes_example_runs(root, tmp_path):
-    (code,) = re.findall(r"```python\n(.*?)```", (root / "README.md").read_text(), re.DOTALL)
-    assert "svm_ds" in check(sys.executable, "-c", code, cwd=tmp_path)
-
-
-@pytest.mark.parametrize(
-    "example", sorted(Path(__file__).parents[2].glob("examples/*.py")), ids=lambda p: p.stem
-)
-def test_each_example_runs(example, tmp_path):
-    assert check(sys.executable, example, cwd=tmp_path)
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -179,3 +179,13 @@ def test_workers_need_no_file(file, assert_same_tables):
 def test_bad_input_is_named(override, message, file):
     with pytest.raises(crn.InputError, match=message):
         crn.Scenario.load(file, [override])
+
+
+def test_the_genie_knows_the_whole_run_and_not_just_its_start():
+    early = np.arange(2000) < 600
+    primary = Recording(sweeps=pd.DataFrame({0: ~early, 1: early}), interval_s=0.01)
+    parts = {"topology": crn.topologies.Cells(users=1), "detector": "perfect", "fusion": []}
+    scenario = crn.Scenario(primary=primary, access="genie", channels=2, slots=2000, **parts)
+    assert crn.run(scenario).table("access")["successes"].sum() == 1400
+    with pytest.raises(crn.InputError, match="set repeat"):
+        scenario.replace(slots=2001)
