@@ -15,6 +15,8 @@ from unittest import mock
 
 import psutil
 
+from crnsim.sim.errors import RunError
+
 # One token for the process: Ray reads it once, and keeps it across shutdowns.
 _TOKEN = secrets.token_hex(32)
 _ENVIRONMENT = {
@@ -54,7 +56,7 @@ def embedded_ray(workers: int) -> Iterator[None]:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="crnsim", dir=root))
         stack.callback(_shut_down, folder)
         # Ray swallows an interrupt that comes while it starts.
-        with _interrupts_put_off(), signals_kept():
+        with _interrupts_put_off(), signals_kept(), _explained():
             ray.init(
                 address="local",
                 include_dashboard=False,
@@ -65,6 +67,15 @@ def embedded_ray(workers: int) -> Iterator[None]:
                 _temp_dir=folder,
             )
         yield
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Ray raises a bare one when its daemons are slow to start.
+        cause = str(error).partition("\n")[0][:300]
+        raise RunError(f"Ray did not start: {cause}; try again, or the backend inline") from error
 
 
 def _shut_down(folder: str) -> None:

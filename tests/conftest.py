@@ -1,11 +1,17 @@
 import math
+from collections import defaultdict
 from pathlib import Path
 
 import matplotlib
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import HealthCheck, settings
+
+from crnsim.actors.region import Region
+from crnsim.actors.world import World
+from crnsim.cluster import plan
 
 matplotlib.use("Agg")
 # No deadline: the first example of a property may wait for the compiler.
@@ -74,3 +80,32 @@ def everything():
         "fusion": ["svm_ds", "khan2020", "ds", "majority", "oracle"],
         "log": {"reports": True, "trust_slots": 100},
     }
+
+
+class Recorder(list):
+    def append(self, where=None, /, **columns):
+        super().append({name: np.array(column) for name, column in columns.items()})
+
+
+@pytest.fixture(scope="session")
+def assert_rebuilds(tmp_path_factory):
+    """Check that a region rebuilt from a snapshot logs what the original goes on to log."""
+
+    def check(scenario, table, *, block_slots, at, until, through=lambda snapshot: snapshot):
+        def region(snapshot=None):
+            how = plan.Execution(backend="inline", block_slots=block_slots, regions=1)
+            (work,) = plan.plan(World(scenario), how, tmp_path_factory.getbasetemp()).work
+            (actors,), tables = work.regions, defaultdict(Recorder)
+            return Region(actors, work.timetable, tables, snapshot), tables, work.timetable
+
+        first, before, timetable = region()
+        at -= at % timetable.block_slots
+        first.advance(at * timetable.slot)
+        second, after, _ = region(through(first.snapshot(at)))
+        before.clear()
+        for each in (first, second):
+            each.advance(until * timetable.slot)
+        assert before[table]
+        np.testing.assert_equal(dict(before), dict(after))
+
+    return check

@@ -7,8 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import crnsim as crn
-from crnsim.actors.region import Region
-from crnsim.actors.world import World
 from crnsim.cluster import plan
 
 
@@ -88,14 +86,6 @@ def test_radios_channels_and_seeds_draw_independently():
     assert np.abs(correlation - np.eye(40)).max() < 4.5 / np.sqrt(5000)
 
 
-class Recorder:
-    def __init__(self):
-        self.rows = []
-
-    def append(self, where=None, /, **columns):
-        self.rows.append({name: np.array(column) for name, column in columns.items()})
-
-
 def through_plain_arrays(state):
     """Save and load a snapshot in a format that refuses pickles."""
     if isinstance(state, dict):
@@ -108,31 +98,15 @@ def through_plain_arrays(state):
 
 
 @pytest.mark.parametrize("reacts", [False, True])
-def test_a_region_can_be_rebuilt_from_plain_arrays(reacts, everything, tmp_path):
+def test_a_region_can_be_rebuilt_from_plain_arrays(reacts, everything, assert_rebuilds):
     values = everything | {"snr_knowledge": "estimated"}
     if reacts:  # Broadcasts are then in flight when the snapshot is taken.
         attack = {"kind": "adaptive", "share": 0.3, "rest_slots": 9, "patience_slots": 3}
         values |= {"attacks": [attack], "control": {"delay_s": 0.005}}
-
-    def region(snapshot=None):
-        job = plan.plan(World(crn.Scenario(**values)), plan.Execution(block_slots=50), tmp_path)
-        (work,), tables = job.work, {name: Recorder() for name in ("decisions", "trust")}
-        return (
-            Region(work.regions[0], work.timetable, tables, snapshot),
-            tables,
-            work.timetable.slot,
-        )
-
-    first, before, slot = region()
-    first.advance(150 * slot)
-    second, after, _ = region(through_plain_arrays(first.snapshot(150)))
-    for table in before.values():
-        table.rows.clear()
-    first.advance(400 * slot)
-    second.advance(400 * slot)
-    for name, table in before.items():
-        assert table.rows
-        np.testing.assert_equal(table.rows, after[name].rows)
+    scenario = crn.Scenario(**values)
+    assert_rebuilds(
+        scenario, "trust", block_slots=50, at=150, until=400, through=through_plain_arrays
+    )
 
 
 @pytest.mark.parametrize("primaries", [0, 2])

@@ -128,3 +128,17 @@ def test_a_wrong_secret_is_bad_input_and_is_not_shown(uri):
         crn.run(crn.Scenario(), uri("denied", "wrong-secret"))
     assert "wrong-secret" not in str(caught.value)
     assert KEY not in str(caught.value)
+
+
+def test_a_sweep_and_its_report_on_s3(uri):
+    scenario, vary = crn.Scenario(slots=50, fusion="ds"), {"topology.users": [5, 9]}
+    crn.sweep(scenario, vary, uri("swept"), replications=2, backend="inline")
+    study = crn.open(uri("swept"))
+    assert study.table().equals(crn.sweep(scenario, vary, replications=2).table())
+    for result, place in ((study, "swept"), (study.run(0), None)):
+        assert "dummy" not in str(result.report())
+        with (Folder(uri(place)) if place else result.folder).open("report.html") as page:
+            text = page.read().decode()
+        assert "<h1" in text
+        assert "dummy" not in text
+        assert KEY not in text

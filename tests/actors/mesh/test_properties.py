@@ -1,7 +1,5 @@
 """What holds of every mesh, however it is configured and however it is cut."""
 
-from collections import defaultdict
-
 import networkx as nx
 import numpy as np
 import pytest
@@ -9,9 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import crnsim as crn
-from crnsim.actors.region import Region
-from crnsim.actors.world import World
-from crnsim.cluster import plan
 from crnsim.sim.log import FATES
 
 ROUTERS = ["aodv", "min_hop", "etx", "coolest_path", "q_routing", "informed", "direct"]
@@ -133,11 +128,6 @@ def test_wide_and_separate_meshes_can_be_cut_too(overrides, root, assert_same_ta
     assert_same_tables(whole, crn.run(scenario, backend="inline", regions=3, block_slots=1))
 
 
-class Recorder(list):
-    def append(self, *where, **columns):
-        super().append({name: np.array(column) for name, column in columns.items()})
-
-
 def is_plain(value):
     if isinstance(value, dict):
         return all(map(is_plain, [*value, *value.values()]))
@@ -150,21 +140,9 @@ def is_plain(value):
 
 @settings(max_examples=10)
 @given(scenario=meshes(slots=200))
-def test_a_region_with_a_mesh_can_be_rebuilt_from_its_snapshot(scenario, tmp_path_factory):
-    def region(snapshot=None):
-        how = plan.Execution(backend="inline", block_slots=50, regions=1)
-        (work,) = plan.plan(World(scenario), how, tmp_path_factory.getbasetemp()).work
-        (actors,), tables = work.regions, defaultdict(Recorder)
-        return Region(actors, work.timetable, tables, snapshot), tables, work.timetable
+def test_a_region_with_a_mesh_can_be_rebuilt_from_its_snapshot(scenario, assert_rebuilds):
+    def checked(snapshot):
+        assert is_plain(snapshot)
+        return snapshot
 
-    first, before, timetable = region()
-    slot, middle = timetable.slot, 100 - 100 % timetable.block_slots
-    first.advance(middle * slot)
-    snapshot = first.snapshot(middle)
-    assert is_plain(snapshot)
-    second, after, _ = region(snapshot)
-    before.clear()
-    first.advance(201 * slot)
-    second.advance(201 * slot)
-    assert before["packets"]
-    np.testing.assert_equal(dict(before), dict(after))
+    assert_rebuilds(scenario, "packets", block_slots=50, at=100, until=201, through=checked)

@@ -1,13 +1,7 @@
-import copy
-from collections import defaultdict
-
 import numpy as np
 import pytest
 
 import crnsim as crn
-from crnsim.actors.region import Region
-from crnsim.actors.world import World
-from crnsim.cluster import plan
 
 MESH = {
     "slots": 600,
@@ -118,27 +112,9 @@ def test_a_leased_mesh_is_the_same_on_any_partition(trade, market, values, asser
         assert_same_tables(usual, trade(market, how=how, **values))
 
 
-class Recorder(list):
-    def append(self, *where, **columns):
-        super().append(copy.deepcopy(columns))
-
-
 @pytest.mark.parametrize("slot", [20, 30])
-def test_a_market_restarts_from_its_snapshot(slot, tmp_path):
+def test_a_market_restarts_from_its_snapshot(slot, assert_rebuilds):
     market = {"kind": "greedy", "lease_s": 0.2, "reputation": True, "busy_cost": 0.1}
     values = MESH | {"slots": 100, "channels": 2, "fusion": []}
     scenario = crn.Scenario(**values, market=market | {"cheats": ["false_bids"]})
-
-    def region(snapshot=None):
-        how = plan.Execution(backend="inline", block_slots=10, regions=1)
-        (work,), tables = plan.plan(World(scenario), how, tmp_path).work, defaultdict(Recorder)
-        return Region(work.regions[0], work.timetable, tables, snapshot), tables
-
-    first, before = region()
-    first.advance(slot * 10**7)
-    second, after = region(first.snapshot(slot))
-    before.clear()
-    for each in (first, second):
-        each.advance(101 * 10**7)
-    assert before["deals"]
-    np.testing.assert_equal(dict(before), dict(after))
+    assert_rebuilds(scenario, "deals", block_slots=10, at=slot, until=101)

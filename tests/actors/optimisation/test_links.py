@@ -1,14 +1,10 @@
 import math
-from collections import defaultdict
 
 import numpy as np
 import pytest
 
 import crnsim as crn
 from crnsim.actors import optimisation as opt
-from crnsim.actors.region import Region
-from crnsim.actors.world import World
-from crnsim.cluster import plan
 
 LEARNERS = ["fuzzy", "case_based", "bayesian_network", "svm", "predicted", "searched"]
 
@@ -100,30 +96,8 @@ def test_tables_are_the_same_on_any_partition(kind, assert_same_tables):
     assert_same_tables(whole, finest)
 
 
-class Recorder(list):
-    def append(self, **columns):
-        super().append({name: np.array(column) for name, column in columns.items()})
-
-
-def test_a_learner_survives_a_snapshot_between_lessons(tmp_path):
-    def region(snapshot=None):
-        how = plan.Execution(backend="inline", block_slots=50, regions=1)
-        (work,) = plan.plan(World(busy("case_based")), how, tmp_path).work
-        tables = defaultdict(Recorder)
-        return (
-            Region(work.regions[0], work.timetable, tables, snapshot),
-            tables,
-            work.timetable.slot,
-        )
-
-    first, before, slot = region()
-    first.advance(100 * slot)
-    second, after, _ = region(first.snapshot(100))
-    before.clear()
-    first.advance(131 * slot)
-    second.advance(131 * slot)
-    assert before["packets"]
-    np.testing.assert_equal(dict(before), dict(after))
+def test_a_learner_survives_a_snapshot_between_lessons(assert_rebuilds):
+    assert_rebuilds(busy("case_based"), "packets", block_slots=50, at=100, until=131)
 
 
 @pytest.mark.parametrize(
