@@ -36,7 +36,8 @@ class Wanted:
         places: dict[str, int] = {}
         for place, heading in enumerate(header):
             column = by_letters.get(letters(heading), heading.strip() if self.others else "")
-            if column and places.setdefault(column, place) != place:
+            is_index = self.others and place == 0  # pandas gives it no heading.
+            if (column or is_index) and places.setdefault(column, place) != place:
                 raise InputError(f"has two columns called {column!r}", self.name)
         return places
 

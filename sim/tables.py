@@ -39,8 +39,9 @@ def read_table(
 ) -> Table:
     """Read the ``known`` columns, however spelt, of a file, folder of parts or DataFrame.
 
-    With ``others``, every other column that has a heading is kept too, under that heading. With
-    ``gaps``, a row that is empty in the known columns is kept, unless it is a blank line.
+    With ``others``, every other column that has a heading is kept too, under that heading, and so
+    is a first column with none, under ``""``. With ``gaps``, a row that is empty in the known
+    columns is kept, unless it is a blank line.
     """
     if isinstance(source, pd.DataFrame):
         name = "the DataFrame"

@@ -200,6 +200,13 @@ def test_other_columns_are_kept_on_request(tmp_path, form):
     assert cells == {"user": ["a", "b"], "Mast height": ["=1+1", "007"]}
 
 
+def test_a_first_column_with_no_heading_is_one_of_the_others(tmp_path):
+    (path := tmp_path / "table.csv").write_text(",user,,x\n7,a,lost,1\n9,b,lost,2\n")
+    cells = tables.read_table(path, KNOWN, others=True).cells.to_pydict()
+    assert cells == {"": ["7", "9"], "user": ["a", "b"], "x": ["1", "2"]}
+    assert list(tables.read_table(path, KNOWN).places) == ["user"]
+
+
 def test_a_pipe_is_read(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     threading.Thread(target=pipe.write_text, args=[CLEAN], daemon=True).start()
