@@ -36,20 +36,25 @@ def draw_map(
     colour: Floats | None = None,
     colour_label: str = "",
     names: list[str] | None = None,
+    made_up: Bools | None = None,
 ) -> None:
     """Draw nodes by role, and ``edges`` [edge, 2] between their rows. Positions are in metres.
 
-    Nodes at NaN are laid out from their links. ``colour`` gives nodes a value from 0 to 1, or NaN.
-    Of a large network only a random part is drawn, and the figure says so.
+    Nodes at NaN are laid out from their links, and ``made_up`` marks those that already were.
+    ``colour`` gives nodes a value from 0 to 1, or NaN. Of a large network only a random part is
+    drawn, and the figure says so.
     """
     role, edges = np.asarray(role), np.asarray(edges, int).reshape(-1, 2)
     places, notes = np.column_stack((x, y)).astype(float), []
-    if unplaced := int((~np.isfinite(places).all(axis=1)).sum()):
+    if (unplaced := ~np.isfinite(places).all(axis=1)).any():
         from crnsim.sim.placing import place
 
         places = place(places[:, 0], places[:, 1], edges)
-        notes.append(f"{unplaced:,} of {len(role):,} nodes have no position, and are laid out")
-    core = _core(places, np.isin(role, ("secondary", "malicious")))
+    if made_up is not None:
+        unplaced |= np.asarray(made_up, bool)
+    if count := int(unplaced.sum()):
+        notes.append(f"{count:,} of {len(role):,} nodes have no position, and are laid out")
+    core = _core(places, users := np.isin(role, ("secondary", "malicious")))
     in_km = len(role) > 0 and np.ptp(places[core], axis=0).max() >= 5000
     places /= 1000 if in_km else 1
 
@@ -99,7 +104,7 @@ def draw_map(
 
     ax.set_aspect("equal", adjustable="datalim")
     unit = "km" if in_km else "m"
-    if unplaced == len(role):
+    if (unplaced[users] if users.any() else unplaced).all():
         ax.set(xticks=[], yticks=[])
     else:
         ax.set(xlabel=f"x ({unit})", ylabel=f"y ({unit})")
