@@ -335,6 +335,7 @@ def _node_table(network: Network, attack: Ints, attacks: list[str]) -> pa.Record
         "center": optional(network.center),
         "attack": pa.DictionaryArray.from_arrays(optional(label), pa.array(labels, pa.string())),
         "channel": optional(network.channel),
+        "laid_out": np.zeros(len(network), bool) if network.laid_out is None else network.laid_out,
     }
     for name in ("x", "y", "power_dbm", "snr_db"):
         columns[name] = pa.array(getattr(network, name), from_pandas=True)

@@ -4,7 +4,6 @@ A file is a zip. Region 7 is ``7.json``, and ``7.npy`` with its arrays one after
 """
 
 import functools
-import gc
 import json
 import re
 import zipfile
@@ -19,6 +18,7 @@ from crnsim.actors.actor import Actor
 from crnsim.cluster import plain_data
 from crnsim.sim.arrays import State
 from crnsim.sim.errors import RunError
+from crnsim.sim.limits import collector_paused
 from crnsim.sim.storage import Folder
 
 FOLDER = "checkpoints"
@@ -34,19 +34,7 @@ class CannotSaveError(RunError):
     """A state holds something that is not plain data."""
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A mesh's state makes millions of lists, which the collector would scan again and again."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def save(run: Folder, slot: int, regions: dict[int, tuple[State, list[Actor]]]) -> str:
     """Write the snapshots of some regions, given with their actors, and return the file's name."""
     name = f"{slot:010d}-{min(regions):05d}-{zlib.crc32(str([*regions]).encode()):08x}.zip"
@@ -67,7 +55,7 @@ def save(run: Folder, slot: int, regions: dict[int, tuple[State, list[Actor]]]) 
     return name
 
 
-@_collector_paused()
+@collector_paused()
 def load(run: Folder, name: str, region: int, actors: list[Actor]) -> State | None:
     """Return a region's snapshot, or None if the file is damaged."""
     try:

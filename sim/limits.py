@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import gc
 import shutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
@@ -48,6 +50,18 @@ def require_disk(needed: float, place: Place, remedy: str) -> None:
             f"the job is too large for the disk: its log needs about {_size(needed)}, "
             f"and {existing} has {_size(free)} free; {remedy}"
         )
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """For making millions of lists, which the garbage collector would scan again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _size(count: float) -> str:

@@ -18,6 +18,7 @@ SCHEMAS = {
             "channel": pa.int16(),
             "power_dbm": pa.float64(),
             "snr_db": pa.float64(),
+            "laid_out": pa.bool_(),
         }
     ),
     "edges": pa.schema({"source": _NODE, "target": _NODE}),

@@ -44,6 +44,8 @@ def from_graph(graph: "nx.Graph[Any]", channels: int) -> Network:
             _read_node(network, node, data, channels)
         except InputError as error:
             raise InputError(f"node {name!r}: {error}") from None
+    made_up = [str(data.get("laid_out")).lower() in ("true", "1") for _, data in nodes]
+    network.laid_out = np.array(made_up) if any(made_up) else None
     number = {name: node for node, name in enumerate(graph)}
     low, high = np.sort(edge_rows(graph), axis=1).T
     loss = np.array([_loss(a, b, value) for a, b, value in graph.edges(data="loss", default=0)])
@@ -244,6 +246,8 @@ def to_graph(network: Network) -> "nx.Graph[Any]":
             data["power_dbm"] = float(network.power_dbm[node])
         if (center := int(network.center[node])) not in (NONE, implied.center[node]):
             data["parent" if role == Role.FUSION else "reports_to"] = names[center]
+        if network.laid_out is not None and network.laid_out[node]:
+            data["laid_out"] = True
         if network.attacks and node in network.attacks:
             data["attack"] = network.attacks[node]
         graph.add_node(names[node], **data)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from crnsim.sim.arrays import Floats, Ints
+from crnsim.sim.arrays import Bools, Floats, Ints
 from crnsim.sim.errors import InputError
 
 #: Of generated primaries. With default propagation it covers about 375 m.
@@ -39,6 +39,7 @@ class Network:
     snr_db: Floats  # of a user, in place of path loss
     edges: Ints  # [edge, 2]
     edge_loss: Floats | None = None  # the chance that a frame is lost on each edge
+    laid_out: Bools | None = None  # whether a position was made up, for a file that had none
     names: list[str] | None = None  # None: the numbers are the names
     attacks: dict[int, str] | None = None  # the attack that a malicious node asks for
 
