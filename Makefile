@@ -23,7 +23,7 @@ check: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	@shape=$$(mktemp -d) && trap 'rm -rf "$$shape"' EXIT && mkdir "$$shape/crnsim" && \
-	ln -s "$$PWD"/api/*.py "$$PWD"/sim "$$PWD"/topologies "$$PWD"/actors "$$PWD"/cluster \
+	ln -s "$$PWD"/api/*.py "$$PWD"/api/starters "$$PWD"/sim "$$PWD"/topologies "$$PWD"/actors "$$PWD"/cluster \
 		"$$PWD"/analysis "$$shape/crnsim" && \
 	MYPYPATH="$$shape" $(BIN)/mypy -p crnsim && \
 	PYTHONPATH="$$shape" $(BIN)/lint-imports --no-cache

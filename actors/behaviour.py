@@ -1,7 +1,9 @@
 """What attacks and fusion rules have in common."""
 
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,6 +11,7 @@ from pydantic import Field
 
 from crnsim.sim.arrays import Floats
 from crnsim.sim.errors import InputError, RunError
+from crnsim.sim.fingerprints import is_own
 from crnsim.sim.params import Component
 
 
@@ -37,8 +40,18 @@ class Behaviour(Component):
         except (InputError, RunError):
             raise
         except Exception as error:
-            cause = f"{type(error).__name__}: {error}"
+            cause = f"{type(error).__name__}: {error}{_own_line(error)}"
             raise RunError(f"{self.label} failed in the block from slot {slot}: {cause}") from error
+
+
+def _own_line(error: Exception) -> str:
+    """Say where in the user's code an error arose, as a sweep keeps no traceback."""
+    lines = [
+        f" ({Path(frame.f_code.co_filename).name}, line {line})"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if is_own(frame.f_globals.get("__name__", "__main__"))
+    ]
+    return "".join(lines[-1:])
 
 
 def checked(result: Any, shape: tuple[int, ...], meaning: str) -> Floats:

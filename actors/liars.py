@@ -1,5 +1,6 @@
 """Choosing which users follow which attack."""
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +50,12 @@ def choose_liars(
         behind = place % attack.clique if attack.clique else place
         clique[members[order]] = members[order[np.arange(len(order)) - behind]]
     return Liars(chosen, clique)
+
+
+def warn_of_idle(network: Network, liars: Liars) -> None:
+    if ((network.role == Role.MALICIOUS) & (liars.attack == NONE)).any():
+        problem = "some nodes marked malicious have no attack, and so report honestly"
+        warnings.warn(f"{problem}; an attack with no share would take them all", stacklevel=1)
 
 
 def _rank(network: Network, users: Ints, *keys: Array) -> tuple[Ints, Ints]:

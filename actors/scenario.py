@@ -138,6 +138,8 @@ class Scenario(Params):
     @field_validator("topology", mode="before")
     @classmethod
     def _graph_or_generator(cls, value: Any) -> Any:
+        if isinstance(value, os.PathLike) or (isinstance(value, str) and "." in value):
+            raise InputError(f'name a file as in {{"kind": "file", "path": "{value}"}}')
         return value if _is_graph(value) else Topology.parse(value)
 
     _lists = field_validator("attacks", "fusion", "failures", "games", mode="before")(one_or_many)

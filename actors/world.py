@@ -11,7 +11,7 @@ from crnsim.actors.attacks import Emulation
 from crnsim.actors.behaviour import checked
 from crnsim.actors.failures import Outages
 from crnsim.actors.fusion.estimation import first_guess
-from crnsim.actors.liars import choose_liars
+from crnsim.actors.liars import choose_liars, warn_of_idle
 from crnsim.actors.mobility import Motion, MovingSignals
 from crnsim.actors.primary import Hearing
 from crnsim.actors.scenario import Scenario
@@ -96,6 +96,7 @@ class World:
         self.liars = choose_liars(
             network, scenario.attacks, strength, scenario.seed, none_meant=none
         )
+        warn_of_idle(network, self.liars)
         self.claimed_snr = self.snr.copy()
         for index, attack in enumerate(scenario.attacks):
             lying = self.liars.attack[self.row_user] == index

@@ -12,7 +12,7 @@ from typing import Annotated, Literal
 import typer
 
 import crnsim
-from crnsim import fusing, listing, options, predicting, reporting, starting, sweeping
+from crnsim import fusing, listing, options, own_code, predicting, reporting, starting, sweeping
 from crnsim.sim.errors import InputError, RunError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
@@ -38,6 +38,7 @@ def _about(
 
 
 @app.command()
+@options.resumable()
 def run(
     scenario: Annotated[Path, typer.Argument(help="A scenario file, in TOML.")],
     out: options.Out,
@@ -48,6 +49,7 @@ def run(
     placement: options.Placement = "region",
     block_slots: options.BlockSlots = None,
     overrides: options.Overrides = None,
+    code: options.Code = None,
     warmup_slots: Annotated[
         int, typer.Option(metavar="N", help="Slots to leave out of the closing table.")
     ] = 0,
@@ -63,6 +65,7 @@ def run(
     """
     from crnsim.display import show_run
 
+    own_code.load(code)
     loaded = crnsim.Scenario.load(scenario, overrides or ())
     if not 0 <= warmup_slots < loaded.slots:
         raise InputError(

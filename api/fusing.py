@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, cast
 
 import typer
 
-from crnsim import options
+from crnsim import options, own_code
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,6 +74,7 @@ def command(
         int, typer.Option(metavar="N", help="The first N slots were idle: calibrate on them.")
     ] = 0,
     overrides: options.Overrides = None,
+    code: options.Code = None,
 ) -> None:
     """Run fusion rules on recorded reports.
 
@@ -82,6 +83,7 @@ def command(
     """
     from crnsim.display import show_recording, show_summary
 
+    own_code.load(code)
     values: dict[str, Any] = {
         "rules": [{"kind": kind} for kind in rules or ["svm_ds"]],
         "samples": samples,

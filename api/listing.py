@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from crnsim import options, own_code
+
 if TYPE_CHECKING:
     from crnsim.catalogue import Family
     from crnsim.sim.fields import Parameter
@@ -25,10 +27,12 @@ def command(
     markdown: Annotated[
         bool, typer.Option("--markdown", help="Print Markdown, with every parameter.")
     ] = False,
+    code: options.Code = None,
 ) -> None:
     """List the kinds of model, or their parameters, units and defaults."""
     from crnsim import catalogue
 
+    own_code.load(code)
     found = catalogue.find(None if name == "all" else name)
     if markdown:
         print("\n".join(_page(found)), end="")

@@ -1,6 +1,9 @@
 """What the commands share: options, and the form of a warning."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
@@ -23,6 +26,12 @@ Address = Annotated[
 Patience = Annotated[
     float, typer.Option(metavar="S", help="The least wait before a silent worker is replaced.")
 ]
+Code = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="FILE.py", help="Import your own classes, to name their kinds. Repeatable."
+    ),
+]
 Overrides = Annotated[
     list[str] | None,
     typer.Option(
@@ -41,6 +50,16 @@ def overridden(values: dict[str, Any], overrides: list[str] | None) -> dict[str,
     if strange := values.keys() - keys:
         raise InputError(unknown("key", min(strange), keys), "--set")
     return values
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    """Say how to go on after Ctrl-C."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        complain("interrupted; the same command with --resume continues from here")
+        raise
 
 
 def complain(message: object) -> None:

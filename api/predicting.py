@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, cast
 
 import typer
 
-from crnsim import options
+from crnsim import options, own_code
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,6 +79,7 @@ def command(
         str | None, typer.Option(metavar="COLUMN", help="Tells apart the links in one file.")
     ] = None,
     overrides: options.Overrides = None,
+    code: options.Code = None,
 ) -> None:
     """Train predictors on the start of a trace, and score them on the rest.
 
@@ -86,6 +87,7 @@ def command(
     """
     from crnsim.display import show_run
 
+    own_code.load(code)
     values = options.overridden({"models": [{"kind": m} for m in models or ["auto"]]}, overrides)
     values |= {"train": train, "features": features or (), "horizon": horizon, "by": by}
     show_run(predict(trace, out, column=column, **values))

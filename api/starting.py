@@ -18,7 +18,7 @@ def command(
     ] = "sensing",
 ) -> None:
     """Write a starter scenario, with comments."""
-    text = resources.files("crnsim").joinpath("starters", f"{study}.toml").read_bytes()
+    text = resources.files("crnsim.starters").joinpath(f"{study}.toml").read_bytes()
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("xb") as new:

@@ -66,9 +66,10 @@ def conduct(
             require_disk(needed, ledger.folder, "use fewer points, replications or slots")
         with sweeper.holding(ledger.folder):
             if earlier := ledger.earlier(how.resume):  # Another process may have come first.
-                if change := next(
-                    changes_between(earlier["design"], json.loads(json.dumps(asked)), ""), ""
-                ):
+                before = dict(earlier["design"])
+                if not precision:  # More replications leave the first ones as they were.
+                    before["replications"] = max(before["replications"], design.replications)
+                if change := next(changes_between(before, json.loads(json.dumps(asked)), ""), ""):
                     raise InputError(f"cannot resume {ledger.folder}, a different sweep: {change}")
                 found = {(r["point"], r["replication"]): r for r in ledger.records() if "rows" in r}
                 records = {run: found[run] for run in sweeper.sound(list(found), ledger)}

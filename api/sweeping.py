@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from crnsim import options
+from crnsim import options, own_code
 from crnsim.sim.errors import InputError, RunError
 
 if TYPE_CHECKING:
@@ -90,6 +90,7 @@ def sweep(
     return result
 
 
+@options.resumable()
 def command(
     scenario: Annotated[Path, typer.Argument(help="A scenario file, in TOML.")],
     out: options.Out,
@@ -112,6 +113,7 @@ def command(
         bool, typer.Option("--dry-run", help="Estimate time, memory and disk, and write nothing.")
     ] = False,
     overrides: options.Overrides = None,
+    code: options.Code = None,
     warmup_slots: Annotated[
         int, typer.Option(metavar="N", help="Slots to leave out of every figure.")
     ] = 0,
@@ -132,6 +134,7 @@ def command(
     from crnsim.cluster.sweep_options import read_options, read_precision
     from crnsim.sweep_display import show_estimate, show_failures, show_sweep
 
+    own_code.load(code)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r".*(failures\(\) lists them|covers its finished runs)")
         result = sweep(

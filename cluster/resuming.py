@@ -64,7 +64,7 @@ def changes_between(old: Any, new: Any, key: str) -> Iterator[str]:
                     old.get(name), new.get(name), f"{key}.{name}".lstrip(".")
                 )
             elif old.get(name) != new.get(name):
-                yield f"{key} has other source code, in {new.get('class')}"
+                yield f"{key} has other code, in {new.get('class')} or in what it uses"
     elif _comparable(old) != _comparable(new):
         yield f"{key} was {reprlib.repr(old)} and is {reprlib.repr(new)}"
 

@@ -55,7 +55,7 @@ def parameters(model: type[Params]) -> list[Parameter]:
 
 def purpose(model: type) -> str:
     """Return the first paragraph of a model's docstring, on one line."""
-    return " ".join((inspect.getdoc(model) or "").partition("\n\n")[0].replace("``", "`").split())
+    return " ".join((model.__doc__ or "").partition("\n\n")[0].replace("``", "`").split())
 
 
 def written(value: Any) -> str:

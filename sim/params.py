@@ -1,17 +1,17 @@
 """Parameters: declared once, checked at once, and named alike in Python and TOML."""
 
-import hashlib
 import inspect
 import re
 import reprlib
 from collections.abc import Iterator, Mapping
 from importlib import import_module
-from typing import Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from crnsim.sim.errors import InputError, unknown
+from crnsim.sim.fingerprints import fingerprint
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 Decibels = Annotated[float, Field(ge=-200, le=200)]
@@ -33,7 +33,10 @@ class Params(BaseModel):
         defer_build=True,
     )
 
-    def __init__(self, /, **values: Any) -> None:
+    def __init__(self, /, *unnamed: Any, **values: Any) -> None:
+        if unnamed:
+            names = ", ".join(name for name in type(self).model_fields if name != "name")
+            raise InputError(f"give each value by name, from: {names}", type(self).__name__)
         try:
             super().__init__(**values)
         except ValidationError as error:
@@ -54,6 +57,17 @@ class Params(BaseModel):
         ):
             raise InputError(f"is too large, at {value.bit_length()} binary digits")
         return value
+
+    if not TYPE_CHECKING:
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            if not name.startswith("_"):
+                raise AttributeError(
+                    f"cannot set {name!r}, as a {type(self).__name__} never changes. Declare a "
+                    "parameter in the class, as in `limit: float = 1`; keep memory in the state "
+                    "that the model is handed; and get a changed copy from replace()"
+                )
+            super().__setattr__(name, value)
 
     def replace(self, **changes: Any) -> Self:
         """Return a checked copy with some values changed."""
@@ -79,14 +93,11 @@ class Component(Params):
     kind: ClassVar[str]
     #: A module with more kinds of the family, too slow to load unless one of them may be meant.
     more_kinds: ClassVar[str | None] = None
-    #: Of a user's class. It travels with the class to workers, which lack its source.
-    source_sha256: ClassVar[str | None] = None
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         cls.kind = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", cls.__name__).lower()
         if not _is_built_in(cls):
-            cls.source_sha256 = _source_hash(cls)
             _check_names(cls)
 
     @classmethod
@@ -128,7 +139,7 @@ class Component(Params):
         values = {"kind": self.kind} | super().describe()
         if not _is_built_in(type(self)):
             values["class"] = f"{type(self).__module__}.{type(self).__qualname__}"
-            values["source_sha256"] = self.source_sha256
+            values["source_sha256"] = fingerprint(type(self))
         return values
 
 
@@ -155,13 +166,6 @@ def _check_names(model: type) -> None:
 def one_or_many(value: Any) -> Any:
     """Let one model or kind stand for a list of them."""
     return [value] if isinstance(value, str | Mapping | Params | type) else value
-
-
-def _source_hash(model: type) -> str | None:
-    try:
-        return hashlib.sha256(inspect.getsource(model).encode()).hexdigest()
-    except (OSError, TypeError):  # A class typed at a prompt has no source.
-        return None
 
 
 def _describe(value: Any) -> Any:

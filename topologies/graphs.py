@@ -125,7 +125,10 @@ def _position(data: Mapping[str, Any]) -> tuple[float, float]:
 
 def _role(name: Hashable, data: Mapping[str, Any]) -> Role:
     if "role" not in data:
-        raise InputError(f"node {name!r} has no role; give each one of {', '.join(ROLE_NAMES)}")
+        raise InputError(
+            f"node {name!r} has no role; give each one of {', '.join(ROLE_NAMES)}, "
+            "or let crn.topologies.assign_roles(graph) do so"
+        )
     if (role := _ROLES.get(str(data["role"]).lower())) is None:
         raise InputError(f"node {name!r}: {unknown('role', data['role'], ROLE_NAMES)}")
     return role

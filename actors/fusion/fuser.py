@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crnsim.actors.behaviour import checked
-from crnsim.actors.fusion import estimation
+from crnsim.actors.fusion import estimation, probation
 from crnsim.actors.fusion.reports import Panel, Reports
 from crnsim.actors.fusion.rule import BatchRule
 from crnsim.actors.sensing import Detector
@@ -111,7 +111,7 @@ class Fuser:
     def _apply(self, rule: BatchRule, values: Floats, block: Block, state: State) -> Verdicts:
         panel, rates = self._panel_for(rule), rule.rates_users
         scores = np.empty((len(panel.covered), block.length), f32)
-        rated_slots, trust = [], []
+        rated_slots, trust, spare = [], [], probation.spare_state(rule, block, state)
         with rule.blamed(block.first):
             for part in windows(block, self._trust_slots) if rates else [block]:
                 span = part.columns_in(block)
@@ -120,6 +120,8 @@ class Fuser:
                 if rates and (part.end % self._trust_slots == 0 or part.end == self._slots):
                     rated_slots.append(part.end - 1)
                     trust.append(np.array(rule.rate(panel, state), f32))
+            if spare is not None:
+                probation.try_out(rule, values, panel, spare, scores)
         _settle(scores, values, panel.bounds, panel.covered)
         shape = len(trust), len(panel.user)
         return Verdicts(scores, np.array(rated_slots, int), np.array(trust, f32).reshape(shape))

@@ -144,7 +144,11 @@ def test_every_package_is_listed_for_the_wheel(root):
     found = {
         file.parent.relative_to(root) for top in folders for file in (root / top).rglob("*.py")
     }
-    assert set(listed) == {"crnsim", *(".".join(("crnsim", *path.parts)) for path in found)}
+    assert set(listed) == {
+        "crnsim",
+        "crnsim.starters",
+        *(".".join(("crnsim", *path.parts)) for path in found),
+    }
 
 
 def test_a_run_with_no_folder_cleans_up_after_itself():

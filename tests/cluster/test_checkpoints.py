@@ -240,7 +240,7 @@ def test_a_changed_class_is_refused(scenario, tmp_path, monkeypatch):
         return scenario.replace(fusion=module.Own())
 
     interrupt(with_threshold(1), tmp_path / "run", 20)
-    with pytest.raises(crn.InputError, match=r"fusion\.0 has other source code, in own\.Own"):
+    with pytest.raises(crn.InputError, match=r"fusion\.0 has other code, in own\.Own"):
         crn.run(with_threshold(1000), tmp_path / "run", resume=True)
 
 

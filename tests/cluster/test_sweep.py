@@ -158,14 +158,14 @@ def test_market_figures_are_kept_and_averaged():
 
 
 def test_a_failed_point_is_listed_and_only_it_runs_on_resuming(command, tmp_path):
-    trouble = {"error": KeyError("on purpose")}
+    (trouble := tmp_path / "trouble").touch()
 
     class Fragile(crn.fusion.Rule):
         level: int = 0
 
         def score(self, reports):
-            if self.level == 3 and trouble:
-                raise trouble["error"]
+            if self.level == 3 and trouble.exists():
+                raise KeyError("on purpose")
             return np.nansum(reports.llr, axis=0)
 
     options = "--set", 'fusion=[{kind="fragile"}]', "--vary", "fusion.0.level=0,1,2,3,4,5"
@@ -177,7 +177,7 @@ def test_a_failed_point_is_listed_and_only_it_runs_on_resuming(command, tmp_path
     assert study.failures()["point"].tolist() == [3]
 
     before = stamps(tmp_path / "out")
-    trouble.clear()
+    trouble.unlink()
     assert command(*options, "--resume")[0] == 0
     changed = {path for path, _ in stamps(tmp_path / "out").items() - before.items()}
     assert all("point-0003" in str(path) or path.name == "sweep.json" for path in changed)
@@ -214,7 +214,7 @@ def test_an_interrupted_sweep_resumes_from_a_copy_to_the_same_rows(tmp_path):
         (["--vary", "channels=1,3"], "points.1.values.channels was 2 and is 3"),
         (["--vary", "channels=1"], "points had 2 entries"),
         (["--vary", "channels=1,2", "--set", "seed=9"], "scenario.seed was 1"),
-        (["--vary", "channels=1,2", "--replications", 2], "replications was 1"),
+        (["--vary", "channels=1,2", "--warmup-slots", 2], "warmup_slots was 0"),
     ],
 )
 def test_resuming_refuses_a_changed_sweep(change, message, command, tmp_path):
