@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
-import pyarrow as pa
 
 from crnsim.actors.attacks import Emulation
 from crnsim.actors.behaviour import checked
@@ -20,9 +19,8 @@ from crnsim.sim.arrays import Bools, Floats, Ints, bounds_of, owners, take_runs
 from crnsim.sim.clock import TICKS_PER_S, ticks
 from crnsim.sim.errors import InputError
 from crnsim.sim.limits import require_memory
-from crnsim.sim.log import SCHEMAS
 from crnsim.topologies import Topology
-from crnsim.topologies.network import NONE, ROLE_NAMES, USERS, Network, Role
+from crnsim.topologies.network import NONE, USERS, Role
 from crnsim.topologies.signals import find_emulated, find_signals, require_positions
 from crnsim.topologies.trees import Trees
 
@@ -310,34 +308,3 @@ class World:
 
             values["topology"] = describe(self.network)
         return values
-
-    def node_table(self) -> pa.RecordBatch:
-        return _node_table(
-            self.network, self.liars.attack, [a.label for a in self.scenario.attacks]
-        )
-
-    def edge_table(self) -> pa.RecordBatch:
-        ends = [np.ascontiguousarray(end) for end in self.network.edges.T]
-        return pa.record_batch(ends, schema=SCHEMAS["edges"])
-
-
-def _node_table(network: Network, attack: Ints, attacks: list[str]) -> pa.RecordBatch:
-    def optional(values: Ints) -> pa.Array:
-        return pa.array(values, mask=values == NONE)
-
-    node = pa.array(np.arange(len(network), dtype=np.int32))
-    role = np.where(attack == NONE, network.role, Role.MALICIOUS).astype(np.int16)
-    labels = list(dict.fromkeys(attacks))
-    label = np.array([*map(labels.index, attacks), NONE], np.int16)[attack]
-    columns = {
-        "node": node,
-        "name": pa.array(network.names) if network.names else node.cast(pa.string()),
-        "role": pa.DictionaryArray.from_arrays(role, ROLE_NAMES),
-        "center": optional(network.center),
-        "attack": pa.DictionaryArray.from_arrays(optional(label), pa.array(labels, pa.string())),
-        "channel": optional(network.channel),
-        "laid_out": np.zeros(len(network), bool) if network.laid_out is None else network.laid_out,
-    }
-    for name in ("x", "y", "power_dbm", "snr_db"):
-        columns[name] = pa.array(getattr(network, name), from_pandas=True)
-    return pa.RecordBatch.from_pydict(columns, schema=SCHEMAS["nodes"])

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+from crnsim.actors import roster
 from crnsim.actors.scenario import Scenario
 from crnsim.actors.world import World
 from crnsim.cluster import resuming
@@ -57,12 +58,12 @@ def execute(
         if earlier:
             folder.remove_drafts()
             supervisor.remove_drafts()
-        fixed = {"nodes": world.node_table, "edges": world.edge_table}
+        fixed = {"nodes": roster.node_table, "edges": roster.edge_table}
         for table in facts["tables"]:
             there = earlier and log.FIRST_PART in manifest.part_sizes(folder, table)
             if not (there and log.inspect(folder, table, log.FIRST_PART)):
-                log.write_whole(folder, table, fixed[table]() if table in fixed else None)
-        del world, fixed
+                log.write_whole(folder, table, fixed[table](world) if table in fixed else None)
+        del world
         if job.on_ray and not cores:
             stack.enter_context(connected(None, len(job.work)))
         supervisor.run(ray_hosts if job.on_ray else inline_hosts, record)
