@@ -60,7 +60,7 @@ class Digest:
     def nodes(self) -> pd.DataFrame:
         """The table ``nodes``, less the names, which may be long."""
         self.require("nodes", "this run has no nodes")
-        return self.run.table("nodes", ["node", "role", "x", "y", "attack", "channel"])
+        return self.run.table("nodes", ["node", "role", "x", "y", "laid_out", "attack", "channel"])
 
     @cached_property
     def centers(self) -> int:

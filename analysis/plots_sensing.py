@@ -43,6 +43,7 @@ def network_map(ax: Axes, run: Digest, trust: Trust | None) -> None:
         nodes["y"].to_numpy(),
         nodes["role"].to_numpy(object),
         edges,
+        made_up=nodes["laid_out"].to_numpy(bool, na_value=False),
         colour=trust.mean.clip(0, 1) if trust else None,
         colour_label=f"Mean trust under {plain(run.rules[trust.rule], 28)}" if trust else "",
     )
@@ -50,27 +51,29 @@ def network_map(ax: Axes, run: Digest, trust: Trust | None) -> None:
 
 
 def roc(ax: Axes, run: Digest, rules: Sequence[int]) -> None:
+    places = style.places(run.rules)
     for number, curve in zip(rules, curves(run.run, run.warmup_slots, rules), strict=True):
         # A point is kept wherever the curve has gone a little further.
         gone = ((curve["pf"] + curve["pd"]).fillna(0) * _ROC_POINTS).astype(int)
         curve = curve[~gone.duplicated() | ~gone.duplicated(keep="last")]
-        look = style.line(number, run.rules[number], run.knows(number))
-        ax.plot(curve["pf"], curve["pd"], **look)
+        look = style.line(places[number], run.rules[number], run.knows(number))
+        mark = style.marker(places[number])
+        ax.plot(curve["pf"], curve["pd"], marker=mark, markevery=[], **look)  # for the legend
         at = run.summary["pf"][number], run.summary["pd"][number]
-        ax.plot(*at, "o", color=look["color"], mec="white", ms=7, clip_on=False, zorder=3)
+        ax.plot(*at, mark, color=look["color"], mec="white", ms=8, clip_on=False, zorder=3)
     ax.set(xlabel="False-alarm probability", ylabel="Detection probability")
     ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
     legend(ax)
 
 
 def errors(ax: Axes, run: Digest, rules: Sequence[int]) -> None:
-    rows = run.summary.iloc[list(rules)]
+    rows, places = run.summary.iloc[list(rules)], style.places(run.rules)
     bars = ax.barh(
         range(len(rows)),
         rows["error"],
         min(0.65, 0.2 * max(len(rows), 1)),
         xerr=style.reach(rows, "error"),
-        color=[style.colour(number) for number in rules],
+        color=[style.colour(places[number]) for number in rules],
         error_kw={"ecolor": style.INK, "capsize": 3, "elinewidth": 1},
     )
     for bar, knows in zip(bars, rows["knows"], strict=True):

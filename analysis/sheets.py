@@ -31,7 +31,7 @@ _MARKET = {
     "messages": "messages a deal",
     "wasted": "share of leases wasted",
 }
-_COVERS = "± covers the 95% interval"
+_COVERS = "± or brackets give the 95% interval"
 
 
 class Sheet(NamedTuple):

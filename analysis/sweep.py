@@ -86,8 +86,8 @@ class Sweep:
         """
         if not isinstance(baseline, Mapping) or not baseline:
             raise InputError(f"must be like {{'rule': 'ds'}}, got {baseline!r}", "baseline")
-        rows, varied = self.table(), self.varied
-        pairs = sweep_statistics.paired(rows, varied, _figures(rows), baseline)
+        rows = self.table()
+        pairs = sweep_statistics.paired(rows, self.points(), _figures(rows), baseline)
         return self.means_of(pairs, confidence, signed=True)
 
     def failures(self) -> pd.DataFrame:

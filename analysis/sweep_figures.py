@@ -49,6 +49,10 @@ LABELS = {figure: label for part in FIGURES.values() for figure, label in part.i
 SHARES = {*FIGURES["fusion"], "delivery", "fairness", "collisions", "overhead", "overhead_bytes"}
 SHARES |= {"harm", "efficiency", "market_fairness", "wasted", "successes", "primary_hits"}
 SIGNED = {"regret", "welfare", "efficiency", "revenue", "paid"}
+ONLY_SCORED = (
+    "Only the first rule drives the network; the others were only scored. "
+    "Vary fusion to compare them."
+)
 
 
 def figures(run: Run, warmup_slots: int) -> list[dict[Any, Any]]:

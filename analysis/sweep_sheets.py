@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from crnsim.analysis.sheets import Sheet, told_note
+from crnsim.analysis.sweep_figures import FIGURES, ONLY_SCORED
+from crnsim.analysis.sweep_names import shortened
 from crnsim.analysis.text import marked, with_interval
 
 if TYPE_CHECKING:
@@ -31,25 +33,41 @@ def told_values(runs: pd.DataFrame, key: str) -> set[str]:
     return {value for value in named if isinstance(value, str)}
 
 
+def value_cells(frame: pd.DataFrame, keys: list[str]) -> list[list[str]]:
+    """Return each row's varied values, as short as tells them apart."""
+    short = {key: shortened(key, frame[key]) for key in keys}
+    return [
+        [short[key].get(row[key], str(row[key])) for key in keys]
+        for row in frame.to_dict("records")
+    ]
+
+
 def means(sweep: "Sweep", runs: pd.DataFrame) -> Sheet:
     """``runs`` is the sweep's table."""
-    summary, varied = sweep.means_of(runs, 0.95), sweep.varied
+    summary = sweep.means_of(runs, 0.95)
+    # A key that only repeats the rule's name needs no column.
+    varied = [key for key in sweep.varied if list(summary[key]) != list(summary["rule"])]
     precision = sweep.manifest["design"]["precision"]
     figures = [figure for figure in dict.fromkeys([*precision, *_SHOWN]) if figure in summary]
     oracles = set(told(runs)[["point", "rule"]].itertuples(index=False, name=None))
     starred = {key: told_values(runs, key) for key in varied}
     rows = [
         [
-            *(marked(row[key], row[key] in starred[key], 1000) for key in varied),
+            *(
+                marked(x, row[key] in starred[key], 1000)
+                for key, x in zip(varied, cells, strict=True)
+            ),
             marked(row["rule"], (row["point"], row["rule"]) in oracles),
             str(row["replications"]),
             *(with_interval(row, figure) for figure in figures),
         ]
-        for row in summary.to_dict("records")
+        for row, cells in zip(summary.to_dict("records"), value_cells(summary, varied), strict=True)
     ]
     notes = []
     if summary["replications"].max() > 1:
-        notes += ["± covers the 95% interval of the mean over replications."]
+        notes += ["± or brackets give the 95% interval of the mean over replications."]
+    if set(figures) - set(FIGURES["fusion"]) and summary["point"].duplicated().any():
+        notes += [ONLY_SCORED]
     for figure in (figure for figure in figures if figure in precision):
         wide = summary[f"{figure}_high"] - summary[figure] > precision[figure]
         if count := summary["point"][wide].nunique():
@@ -69,11 +87,8 @@ def failures(frame: pd.DataFrame) -> Sheet:
     varied = list(frame.columns[1:-3])
     alike = frame.groupby(["point", "failure"], sort=False)["replication"]
     which = alike.agg(lambda numbers: ", ".join(map(str, numbers)))
-    rows = [
-        [*(str(row[key]) for key in ["point", *varied]), replications, row["failure"]]
-        for row, replications in zip(
-            frame.drop_duplicates(["point", "failure"]).to_dict("records"), which, strict=True
-        )
-    ]
+    first = frame.drop_duplicates(["point", "failure"])
+    found = zip(value_cells(first, ["point", *varied]), which, first["failure"], strict=True)
+    rows = [[*cells, replications, failure] for cells, replications, failure in found]
     headings = ["point", *varied, "replication", "failure"]
     return Sheet("Failed runs", frame, headings, rows, [], len(headings))

@@ -1,10 +1,12 @@
 """Means and paired differences over replications, with Student's intervals."""
 
+import json
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_list_like
 from scipy import special
 
 from crnsim.analysis.sweep_figures import LABELS, SHARES, SIGNED
@@ -39,15 +41,16 @@ def within_range(found: pd.DataFrame) -> pd.DataFrame:
     return found
 
 
-def comparable(rows: pd.DataFrame, points: pd.DataFrame, key: str) -> pd.DataFrame:
-    """Keep the rows whose other varied values have a result at each planned value of ``key``.
+def comparable(rows: pd.DataFrame, points: pd.DataFrame, *keys: str) -> pd.DataFrame:
+    """Keep the rows whose other varied values have a result at each planned value of ``keys``.
 
-    Otherwise a point that failed would look like an effect of the key.
+    Otherwise a point that failed would look like an effect of a key.
     """
-    others = [other for other in points.columns[1:] if other != key]
-    if key == "point" or not others:
+    others = [other for other in points.columns[1:] if other not in keys]
+    if "point" in keys or not others:
         return rows
-    points = points[points[key].isin(rows[key])]
+    for key in keys:
+        points = points[points[key].isin(rows[key])]
     done = points["point"].isin(rows["point"])
     whole = done.groupby([points[other] for other in others], dropna=False, sort=False).transform(
         "all"
@@ -56,12 +59,12 @@ def comparable(rows: pd.DataFrame, points: pd.DataFrame, key: str) -> pd.DataFra
 
 
 def marginal(rows: pd.DataFrame, figure: str) -> pd.DataFrame:
-    """Return a figure's mean and 95% interval for each ``value`` and rule, over their points.
+    """Return a figure's mean and 95% interval for each ``value`` and ``line``, over their points.
 
     Points share their seeds, so the independent units are the replications. One counts only if it
     has a figure at every point, or the points would weigh unequally.
     """
-    rows, keys = rows.dropna(subset=figure), ["value", "rule"]
+    rows, keys = rows.dropna(subset=figure), ["value", "line"]
     points = rows.groupby(keys)["point"].transform("nunique")
     whole = rows[rows.groupby([*keys, "replication"])["point"].transform("size") == points]
     units = whole.groupby([*keys, "replication"], sort=False)[figure].mean().reset_index()
@@ -71,29 +74,61 @@ def marginal(rows: pd.DataFrame, figure: str) -> pd.DataFrame:
 def matching(
     rows: pd.DataFrame, varied: Sequence[str], wanted: Mapping[str, Any], argument: str
 ) -> "pd.Series[bool]":
-    """Return which rows have the wanted point, rule or varied values. Some row must."""
+    """Return which rows have the wanted point, rule or varied values. Some row must have each.
+
+    A list stands for any of its values, unless the list is itself a value of the key.
+    """
     found = pd.Series(True, rows.index)
-    for key, value in wanted.items():
+    for key, given in wanted.items():
         if key not in (names := ["point", *varied, "rule"]):
             raise InputError(unknown("key", key, names), argument)
-        matches = rows[key].isna() if value is None else rows[key] == value
-        if not (found := found & matches).any():
-            present = ", ".join(map(repr, rows[key].drop_duplicates().head(20).tolist()))
-            raise InputError(f"no row has {key} = {value!r}; there are {present}", argument)
+        several = is_list_like(given) and not _equal(rows[key], given).any()
+        chosen = pd.Series(False, rows.index)
+        for value in (list(given) if several else []) or [given]:
+            if not (matches := found & _equal(rows[key], value)).any():
+                present = ", ".join(map(repr, rows[key].drop_duplicates().head(20).tolist()))
+                raise InputError(f"no row has {key} = {value!r}; there are {present}", argument)
+            chosen |= matches
+        found = chosen
     return found
 
 
+def _equal(column: "pd.Series[Any]", value: Any) -> "pd.Series[bool]":
+    if is_list_like(value):  # A sweep's tables hold a list or a table as JSON.
+        value = json.dumps(value, default=str)
+    return column.isna() if value is None else column == value
+
+
+def _with_the_rule(rows: pd.DataFrame, points: pd.DataFrame, rule: str) -> list[str]:
+    """Return the keys that have one value wherever a rule runs, and others elsewhere."""
+    has = rows["point"].isin(rows["point"][rows["rule"] == rule])
+    keys = [
+        key
+        for key in points.columns[1:]
+        if rows[key][has].nunique(dropna=False) == 1
+        and not rows[key][~has].isin(rows[key][has]).any()
+    ]
+    # Keys that are crossed in the plan only seem to go together, because some runs are missing.
+    theirs = [points[key].isin(rows[key][has]) for key in keys if len(set(rows[key])) > 1]
+    return keys if all(each.equals(theirs[0]) for each in theirs) else []
+
+
 def paired(
-    rows: pd.DataFrame, varied: Sequence[str], figures: Sequence[str], baseline: Mapping[str, Any]
+    rows: pd.DataFrame, points: pd.DataFrame, figures: Sequence[str], baseline: Mapping[str, Any]
 ) -> pd.DataFrame:
     """Return the rows outside the baseline, each less the baseline's row of the same replication.
 
-    Partners agree in all that ``baseline`` does not name. They may differ in their rule if the
-    baseline has only one, as it does when the rule is what varies.
+    Partners agree in all that ``baseline`` does not name, but for keys that change with its rule.
+    They may differ in their rule if the baseline has only one, as when the rule is what varies.
     """
+    varied = list(points.columns[1:])
     is_base = matching(rows, varied, baseline, "baseline")
     base, others = rows[is_base], rows[~is_base]
-    shared = ["replication", *(k for k in varied if k not in baseline and "point" not in baseline)]
+    if several := [key for key in baseline if base[key].nunique(dropna=False) > 1]:
+        raise InputError(f"must give {several[0]} one value", "baseline")
+    named = [*(varied if "point" in baseline else baseline)]
+    named += _with_the_rule(rows, points, base["rule"].iloc[0]) if "rule" in baseline else []
+    shared = ["replication", *(key for key in varied if key not in named)]
     if base.duplicated(shared).any():
         shared.append("rule")
     pairs = others.merge(base[[*shared, *figures]], on=shared, suffixes=("", " base"))

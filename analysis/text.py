@@ -8,6 +8,9 @@ from typing import Any
 _UNSAFE = re.compile(
     "[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+#: Characters of a name in a plot.
+LONGEST = 28
+DASH = "\N{EN DASH}"
 
 
 def plain(value: object, most: int = 1000) -> str:
@@ -22,7 +25,7 @@ def marked(name: object, knows: object, most: int = 100) -> str:
 
 
 def with_interval(row: Any, figure: str, scale: float = 1) -> str:
-    """Return a figure, and how far its ``_low`` and ``_high`` reach."""
+    """Return a figure with ±, or with both ends if its interval is lopsided or cut off."""
     value, low, high = (row[figure + end] * scale for end in ("", "_low", "_high"))
     if math.isnan(value):
         return "-"
@@ -31,8 +34,18 @@ def with_interval(row: Any, figure: str, scale: float = 1) -> str:
         return f"{value:.4g}"
     if math.isinf(reach):
         return f"{value:.3f} ±?"
-    digits = 3 if reach < 1e-12 else min(8, max(3, 1 - math.floor(math.log10(reach))))
-    return f"{value:.{digits}f} ±{reach:.{digits}f}"
+    if reach < 1e-12:
+        return f"{value:.3f} ±0"
+    # Two digits of the reach, but past three decimals only as far as three digits of the figure.
+    size = max(abs(value), reach)
+    needed, most = 1 - math.floor(math.log10(reach)), 2 - math.floor(math.log10(size))
+    digits = max(3 * (size < 10), min(needed, max(3, most), 8))
+    step = 10.0**-digits
+    if low != 0 and high != 1 and min(value - low, high - value) > 0.75 * reach:
+        return f"{value:.{digits}f} ±{max(reach, step):.{digits}f}"
+    ends = math.floor(low / step + 1e-6) * step, math.ceil(high / step - 1e-6) * step
+    middle, first, last = (f"{x:.{0 if x in (0, 1) else digits}f}" for x in (value, *ends))
+    return f"{middle} ({first}{' to ' if low < 0 else DASH}{last})"
 
 
 def duration(seconds: float) -> str:

@@ -1,5 +1,6 @@
 """The tables that the command line prints."""
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 from rich import box
@@ -8,20 +9,27 @@ from rich.table import Table
 
 from crnsim.analysis import sheets
 from crnsim.analysis.digest import Digest
-from crnsim.analysis.text import plain
+from crnsim.analysis.text import DASH, plain
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from crnsim.analysis.run import Run
 
+_IN_ASCII = str.maketrans({"±": "+/-", DASH: "-", "…": "..."})
+
+
+def _printed(text: str) -> str:
+    in_unicode = (sys.stdout.encoding or "utf").lower().startswith("utf")
+    return plain(text) if in_unicode else plain(text).translate(_IN_ASCII)
+
 
 def show_table(headings: list[str], rows: list[list[str]], left: int = 1) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for number, heading in enumerate(map(plain, headings)):
+    for number, heading in enumerate(map(_printed, headings)):
         table.add_column(heading, justify="left" if number < left else "right", overflow="fold")
     for row in rows:
-        table.add_row(*map(plain, row))
+        table.add_row(*map(_printed, row))
     # Users' names stay text, and a pipe gets whole lines.
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
@@ -32,7 +40,7 @@ def show_table(headings: list[str], rows: list[list[str]], left: int = 1) -> Non
 def show_sheet(sheet: sheets.Sheet) -> None:
     show_table(sheet.headings, sheet.rows, sheet.left)
     for note in sheet.notes:
-        print(plain(note))
+        print(_printed(note))
 
 
 def show_summary(summary: "pd.DataFrame") -> None:

@@ -25,14 +25,15 @@ def show_failures(failures: pd.DataFrame) -> None:
 
 def show_estimate(costs: pd.DataFrame) -> None:
     varied, workers = list(costs.columns[1:-4]), costs.attrs["workers"]
+    values = sweep_sheets.value_cells(costs, [*varied, "runs"])
     rows = [
         [
-            *(str(row[key]) for key in [*varied, "runs"]),
+            *cells,
             duration(row["core_s"]),
             size(row["memory_bytes"]),
             size(row["disk_bytes"]),
         ]
-        for row in costs.to_dict("records")
+        for row, cells in zip(costs.to_dict("records"), values, strict=True)
     ]
     show_table([*varied, "runs", "core time", "memory a run", "disk"], rows, left=len(varied))
     runs = costs["runs"].sum()

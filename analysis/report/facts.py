@@ -26,6 +26,10 @@ def _label(model: dict[str, Any]) -> str:
     return plain(model.get("name") or model["kind"], 40)
 
 
+def _file(model: dict[str, Any]) -> str:
+    return PurePath(model.get("path") or "").name
+
+
 def _heading(kind: str, folder: Folder, status: str, notice: str, facts: dict[str, str]) -> Heading:
     name = plain(folder.path.rstrip("/").rpartition("/")[2], 80)
     facts = {key: plain(value, 200) for key, value in facts.items() if value}
@@ -55,7 +59,7 @@ def of_run(folder: Folder, manifest: dict[str, Any]) -> Heading:
     else:
         kind, seconds = "Simulation", scenario["slots"] * scenario["slot_s"]
         facts = {
-            "Topology": _label(scenario["topology"]),
+            "Topology": _file(scenario["topology"]) or _label(scenario["topology"]),
             "Slots": f"{scenario['slots']:,} ({duration(seconds)})",
             "Channels": f"{scenario['channels']:,}",
             "Seed": str(manifest["seed"]),

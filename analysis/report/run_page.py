@@ -121,8 +121,10 @@ def _decisions(run: Digest) -> Section:
     caption = "Misses and false alarms together, with 95% intervals. Shorter is better."
     section.plots = [plot("Errors", caption, partial(plots_sensing.errors, run=run, rules=rules))]
     if run.summary[["pd", "pf"]].notna().all(axis=1).any():
-        caption = "What each threshold on a rule's score would give; the top left is best. A dot "
-        caption += "marks where the rule operates. A constant lie moves the dot, and not the curve."
+        caption = "What each threshold on a rule's score would give; the top left is best. A mark "
+        caption += (
+            "shows where the rule operates. A constant lie moves the mark, and not the curve."
+        )
         draw = partial(plots_sensing.roc, run=run, rules=rules)
         section.plots.append(plot("ROC curves", caption, draw))
     return section

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -31,7 +31,7 @@ def compose(sweep: "Sweep") -> tuple[Heading, list[Section]]:
     changing = [key for key in varied if runs[key].nunique(dropna=False) > 1]
     figures = sweep_plots.measured(runs)
     keys = changing[: min(_MOST_KEYS, _MOST_PLOTS // max(1, len(figures)))] or ["point"]
-    sections = [_against(runs, sweep.points(), key, changing, figures) for key in keys]
+    sections = [_against(runs, sweep.points(), key, design, figures) for key in keys]
     lead = f"There are plots for the first {len(keys)} of {len(changing):,} varied keys."
     summary = Section("Summary", lead * (len(changing) > len(keys)))
     summary.sheets = [sweep_sheets.means(sweep, runs)]
@@ -59,27 +59,22 @@ def compose(sweep: "Sweep") -> tuple[Heading, list[Section]]:
 
 
 def _against(
-    runs: pd.DataFrame, points: pd.DataFrame, key: str, changing: list[str], figures: list[str]
+    runs: pd.DataFrame, points: pd.DataFrame, key: str, design: dict[str, Any], figures: list[str]
 ) -> Section:
     rules, every = list(runs["rule"].unique()), runs
     runs = sweep_statistics.comparable(every, points, key)
     lead = "Means over replications, with 95% intervals where there are several."
-    if others := [other for other in changing if other != key]:
-        lead += f" Each is averaged over {facts.listed(others)}, in the replications that finished"
-        lead += " at all of those points."
     if unmatched := every["point"].nunique() - runs["point"].nunique():
         lead += (
             f" {unmatched:,} point(s) are left out, as those to compare them with have no result."
         )
     if len(sweep_sheets.told(runs)) or sweep_sheets.told_values(runs, key):
         lead += " A star marks an oracle, which is told more than a real radio could know."
-    if len(rules) > MOST_LINES:
-        lead += f" Only the first {MOST_LINES} of {len(rules):,} rules are drawn."
-    lines, height = min(len(rules), MOST_LINES), 3.3
+    lines, height = min(len(rules), MOST_LINES), 3.5
     if not sweep_plots.is_numeric(runs, key):
-        height = 1.3 + min(runs[key].nunique(dropna=False) * (0.15 + 0.07 * lines), 5.5)
+        height = 1.5 + min(runs[key].nunique(dropna=False) * (0.15 + 0.07 * lines), 5.5)
     height += 0.08 * lines
-    draw = partial(sweep_plots.draw, runs=runs, key=key, rules=rules)
+    draw = partial(sweep_plots.draw, runs=runs, key=key, rules=rules, design=design)
     plots = [
         Plot(figure, f"{LABELS[figure]}.", partial(draw, figure=figure), height=height)
         for figure in figures

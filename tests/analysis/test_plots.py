@@ -4,6 +4,7 @@ import json
 import shutil
 
 import matplotlib.pyplot as plt
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -183,6 +184,16 @@ def test_adaptive_links_are_named_for_their_configurator():
     values = {"topology": {"kind": "grid", "side": 2}, "traffic": {"flows": [(0, 1)]}}
     run = crn.run(crn.Scenario(link="exhaustive", fusion=[], slots=20, **values))
     assert run.network().loc[0, ["routing", "knows"]].tolist() == ["exhaustive", "channel"]
+
+
+def test_a_map_shows_no_metres_that_were_made_up(ax):
+    graph = crn.topologies.assign_roles(nx.path_graph(6))
+    crn.run(crn.Scenario(topology=graph, slots=5, fusion="or")).plot.map(ax)
+    assert "laid out" in ax.texts[0].get_text()
+    assert (ax.get_xlabel(), len(ax.get_xticks())) == ("", 0)
+    x, role = np.arange(3.0), np.array(["secondary"] * 3)
+    maps.draw_map(some := Figure().add_subplot(), x, x, role, [], made_up=x > 1)
+    assert (some.texts[0].get_text()[:6], some.get_xlabel()) == ("1 of 3", "x (m)")
 
 
 @pytest.mark.parametrize(

@@ -140,6 +140,7 @@ def test_a_scenario_that_reads_a_file_runs_again_beside_it(town, tmp_path):
     (tmp_path / "again.toml").write_text(listing.text)
     assert crn.Scenario.load(tmp_path / "again.toml").describe() == scenario.describe()
     assert "town.graphml" in listing.notes[1]
+    assert "town.graphml" in Page(crn.run(scenario.replace(slots=5))._repr_html_()).text
 
 
 def test_the_page_goes_where_it_is_told_and_leaves_the_run_whole(bare, tmp_path):

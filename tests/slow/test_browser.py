@@ -111,6 +111,18 @@ def test_predictions(visit):
     assert set(NAMES) <= set(page.locator("td").all_inner_texts())
 
 
+def test_a_sweep_over_files_fits_the_page(visit, town, tmp_path):
+    paths = [str(tmp_path / f"{name}.graphml") for name in ("leipzig", "ninux")]
+    for path in paths:
+        crn.topologies.write(town, path)
+    values = {"attacks": [{"kind": "always_yes"}], "traffic": {"flows": 2}, "slots": 100}
+    scenario = crn.Scenario(topology={"kind": "file", "path": paths[0]}, **values)
+    vary = {"topology.path": paths, "attacks.0.share": [0.3], "fusion": ["svm_ds", "ds"]}
+    page, _ = visit(crn.sweep(scenario, vary, replications=2, backend="inline"))
+    assert "ninux.graphml" in page.locator("td").all_inner_texts()
+    assert page.locator(".sheet .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
+
+
 def test_a_sweep(visit):
     vary = {"fusion.0.name": NAMES, "detector.pf": [0.01, 0.1]}
     study = crn.sweep(crn.Scenario(slots=50, fusion="or"), vary, replications=2, backend="inline")
