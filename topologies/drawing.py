@@ -30,17 +30,18 @@ def draw(
     if isinstance(topology, Topology) and topology.size(channels)[0] > _MOST_NAMES and not names:
         network = topology.build(seed, channels)  # This spares making a large graph.
         x, y, edges, labels = network.x, network.y, network.edges, None
-        role = np.array(ROLE_NAMES)[network.role]
+        role, made_up = np.array(ROLE_NAMES)[network.role], network.laid_out
     else:
         graph = graph_of(topology, seed, channels)
         if names and len(graph) > _MOST_NAMES:
             raise InputError(f"can be shown for up to {_MOST_NAMES:,} nodes", "names")
         nodes, (x, y), edges = graph.nodes(data=True), places_of(graph).T, edge_rows(graph)
         role = np.array([role_in(data) or "secondary" for _, data in nodes])
+        made_up = np.array([bool(data.get("laid_out")) for _, data in nodes])
         named = len(graph) <= _NAMED_UP_TO if names is None else names
         labels = [_shown(data.get("label", node)) for node, data in nodes] if named else None
     ax = ax or plt.subplots(layout="constrained")[1]
-    draw_map(ax, x, y, role, edges, names=labels)
+    draw_map(ax, x, y, role, edges, names=labels, made_up=made_up)
     return ax
 
 

@@ -1,6 +1,7 @@
 """Reading GraphML as a stream. networkx's reader expands entities, and ignores keys' defaults."""
 
 from collections.abc import Callable
+from itertools import compress
 from typing import Any, NamedTuple
 from xml.parsers import expat
 
@@ -22,7 +23,7 @@ class _Key(NamedTuple):
 
 
 def parse(data: bytes, name: str) -> Records:
-    """The graphs inside nodes, such as yEd's groups, become part of the outer one."""
+    """The graphs inside nodes become part of the outer one. A group is a node only if linked."""
     entries = sum(map(data.count, (b"<node", b"<edge", b":node", b":edge")))
     require_room(max(entries, data.count(b"<") // 8), name)
     reader = _Reader(name)
@@ -33,7 +34,12 @@ def parse(data: bytes, name: str) -> Records:
         raise InputError(problem, f"{name}, line {error.lineno}") from None
     except LookupError as error:
         raise InputError(str(error), name) from None
-    return reader.records
+    records, lines = reader.records, reader.lines["node"]
+    if reader.groups:
+        linked = {end for link in records.links for end in link[:2]}
+        kept = [id(data) not in reader.groups or node in linked for node, data in records.nodes]
+        records.nodes, lines[:] = list(compress(records.nodes, kept)), list(compress(lines, kept))
+    return records
 
 
 class _Reader:
@@ -47,6 +53,7 @@ class _Reader:
         self.keys: dict[str, _Key] = {}
         self.defaults: dict[str, Data] = {"node": {}, "edge": {}}
         self.filled = 0
+        self.groups: set[int] = set()  # the id() of the attributes of each node that holds a graph
         # Each open element, with the attributes of what it belongs to.
         self.open: list[tuple[str, Data]] = [("", {})]
         self.key = _Key("", str, "")
@@ -100,6 +107,8 @@ class _Reader:
             self.inside = 1
         elif tag == "graph":
             self.graphs += outer == "graphml"
+            if outer == "node":
+                self.groups.add(id(data))
             data = self.records.about if outer == "graphml" else {}
             if self.graphs > 1:
                 raise InputError("holds a second graph; give each a file", self.here)

@@ -1,4 +1,4 @@
-"""Reading node-link JSON, as networkx, D3 and mesh maps write it, and NetJSON."""
+"""Reading node-link JSON, as networkx, D3 and mesh maps write it, NetJSON and GeoJSON."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from crnsim.topologies.records import (
     too_deep,
 )
 
-_WRAPPERS = "properties", "attributes", "data", "location"
+_WRAPPERS = "properties", "attributes", "data", "nodeinfo", "location"
 # No link of a working mesh needs so many tries, so a least cost above this is on another scale.
 _MOST_LEAST_ETX = 16
 
@@ -24,6 +24,10 @@ _MOST_LEAST_ETX = 16
 def parse(data: bytes, name: str) -> Records:
     require_room(data.count(b"{") + data.count(b"[") // 2 + data.count(b",") // 20, name)
     top = _graph_in(_load(data, name), name)
+    if "features" in top:
+        top["nodes"] = _points(top.pop("features"), name)
+    if "adjacency" in top:
+        top["links"] = _adjacent(top.get("nodes"), top.pop("adjacency"), name)
     lists = [key for key in ("links", "edges") if top.get(key)]
     if len(lists) > 1:
         raise InputError('has both "links" and "edges"; keep one', name)
@@ -45,6 +49,13 @@ def parse(data: bytes, name: str) -> Records:
     keys = {each for node in nodes for each in node}
     spelt = {letters(each): each for each in sorted(keys)}
     ids = next((spelt[each] for each in ("id", "nodeid", "key", "name") if each in spelt), None)
+    by_name = ids is not None and letters(ids) == "name"
+    if (
+        by_name
+        and not links
+        and len({str(node.get(ids, "")) for node in nodes} - {""}) < len(nodes)
+    ):
+        ids = None  # Nothing needs the names, so they may be missing or repeated.
     records.nodes = [(node.pop(ids, None) if ids else at, node) for at, node in enumerate(nodes)]
     for at, link in enumerate(links):
         if isinstance(link, list) and len(link) == 2:
@@ -53,7 +64,7 @@ def parse(data: bytes, name: str) -> Records:
             raise InputError("must have a source and a target", records.link_at(at))
         link = _flat(link, name)
         records.links.append((_end(link, "source", "from"), _end(link, "target", "to"), link))
-    _resolve_ends(records)
+    _resolve_ends(records, by_name, name)
     return records
 
 
@@ -84,10 +95,36 @@ def _graph_in(top: Any, name: str) -> Data:
         if not isinstance(top, dict):
             break
         top = {key.strip().lower(): value for key, value in top.items()}
-        if {"nodes", "links", "edges"} & top.keys():
+        if {"nodes", "links", "edges", "features"} & top.keys():
             return dict(top)
         top = top.get("collection") or top.get("elements") or top.get("graph")
     raise InputError('must hold one graph: an object with "nodes", and "links" or "edges"', name)
+
+
+def _points(features: Any, name: str) -> list[Data]:
+    """Return the nodes of a GeoJSON FeatureCollection."""
+    nodes = []
+    for at, feature in enumerate(features if isinstance(features, list) else [None]):
+        match feature:
+            case {"geometry": None | {"type": "Point"}}:
+                nodes.append({key: value for key, value in feature.items() if key != "type"})
+            case _:
+                problem = "is not a point; of GeoJSON only points are read, so give links apart"
+                raise InputError(problem, f"{name}, features[{at}]")
+    return nodes
+
+
+def _adjacent(nodes: Any, adjacency: Any, name: str) -> list[Data]:
+    """Return the links of networkx's adjacency_data."""
+    try:
+        return [
+            {key: value for key, value in link.items() if key != "id"}
+            | {"source": node["id"], "target": link["id"]}
+            for node, links in zip(nodes, adjacency, strict=True)
+            for link in links
+        ]
+    except (TypeError, KeyError, ValueError, AttributeError):
+        raise InputError('"adjacency" must list the neighbours of each node by id', name) from None
 
 
 def _flat(entry: Data, name: str) -> Data:
@@ -114,12 +151,19 @@ def _end(link: Data, *keys: str) -> Any:
     return end.get("id", end.get("name")) if isinstance(end, dict) else end
 
 
-def _resolve_ends(records: Records) -> None:
+def _resolve_ends(records: Records, by_name: bool, name: str) -> None:
     """A link may give a node's place in the list, as in D3, or another address, as in NetJSON."""
     ids = [node for node, _ in records.nodes]
-    ends = (end for link in records.links for end in link[:2])
+    ends = [end for link in records.links for end in link[:2]]
     if all(type(end) is int and 0 <= end < len(ids) for end in ends):
-        if not any(re.fullmatch(r"(0|[1-9]\d*)(\.0)?", str(node)) for node in ids):
+        names = {str(node).removesuffix(".0") for node in ids}
+        numbers = sum(bool(re.fullmatch(r"0|[1-9]\d*", each)) for each in names)
+        texts = all(isinstance(node, str) for node in ids)
+        if all(str(end) in names for end in ends):
+            if by_name and texts and any(ids[end] != str(end) for end in ends):
+                problem = "its links may give names or places in the list; give each node an id"
+                raise InputError(problem, name)
+        elif not numbers or (texts and (by_name or numbers < len(names) / 2)):
             records.links = [(ids[a], ids[b], data) for a, b, data in records.links]
         return
     owner = {
@@ -141,5 +185,5 @@ def _loss_from_etx(links: list[Data]) -> None:
     if costs and min(cost for _, cost in costs) < _MOST_LEAST_ETX:
         for link, cost in costs:
             stated = isinstance(more := link.get("properties"), dict) and "loss" in more
-            if cost > 1 and not stated:
+            if cost >= 1 and not stated:
                 link.setdefault("loss", 1 - 1 / cost)

@@ -1,6 +1,7 @@
 """Reading a topology from a file of any of the formats."""
 
 import io
+import math
 import os
 import re
 import reprlib
@@ -13,6 +14,7 @@ import networkx as nx
 
 from crnsim.sim.errors import InputError, unknown
 from crnsim.sim.files import chunks, reading
+from crnsim.sim.limits import collector_paused
 from crnsim.topologies import gml, graphml, node_link, positions
 from crnsim.topologies.records import (
     MAX_BYTES,
@@ -33,6 +35,8 @@ _OURS = {
     letters(key): key
     for key in ("role", "attack", "parent", "reports_to", "channel", "power_dbm", "snr_db", "loss")
 }
+_IN_DEGREES = re.compile(r"epsg:+4326|crs84|proj=longlat", re.IGNORECASE)
+_MOST_TQ = 1.05  # Maps round a perfect link to a little over 1.
 _BY_SUFFIX = {
     ".gml": gml.parse,
     ".graphml": graphml.parse,
@@ -52,12 +56,10 @@ def read(path: "Source", *, links: "Source | None" = None, xy: Xy | None = None)
         raise InputError(unknown("meaning", xy, XY), "xy")
     name = str(path) if isinstance(path, str | os.PathLike) else "the DataFrame"
     try:
-        with reading(Path(name), ValueError):  # Python refuses a number of thousands of digits.
-            parts = [_parse(path)]
-            if links is not None:
-                _survey(links)
-                parts.append(_table(links, of_links=True))
-            return _assemble(parts, xy, name)
+        # Python refuses a number of thousands of digits.
+        with reading(Path(name), ValueError), collector_paused():
+            more = None if links is None else _links(links)
+            return _assemble([_parse(path, more), *filter(None, [more])], xy, name)
     except MemoryError:
         raise InputError("is too large for the memory that is left", name) from None
 
@@ -83,9 +85,9 @@ def _survey(source: "Source") -> tuple[bytes, int]:
     return head, lines
 
 
-def _parse(source: "Source") -> Records:
+def _parse(source: "Source", links: Records | None) -> Records:
     if not isinstance(source, str | os.PathLike):
-        return _table(source)
+        return _sites(source, links)
     path = Path(source).expanduser()
     head, lines = _survey(path)
     if not head:
@@ -93,16 +95,23 @@ def _parse(source: "Source") -> Records:
     parse = _parser(head, [suffix.lower() for suffix in path.suffixes[-2:]])
     if parse is None:
         require_room(lines, str(path))
-        return _table(path)
+        return _sites(path, links)
     content = io.BytesIO()
     content.writelines(chunks(path, MAX_BYTES, "a topology"))
     return parse(content.getvalue(), str(path))
 
 
-def _table(source: "Source", of_links: bool = False) -> Records:
+def _sites(source: "Source", links: Records | None) -> Records:
     from crnsim.topologies import sites  # It loads pandas, which the other formats do without.
 
-    return sites.parse_links(source) if of_links else sites.parse(source)
+    return sites.parse(source, links)
+
+
+def _links(source: "Source") -> Records:
+    from crnsim.topologies import sites
+
+    _survey(source)
+    return sites.parse_links(source)
 
 
 def _parser(head: bytes, suffixes: list[str]) -> Callable[[bytes, str], Records] | None:
@@ -132,10 +141,14 @@ def _assemble(parts: list[Records], xy: str | None, name: str) -> "nx.Graph[Any]
         except InputError as error:
             raise InputError(str(error), records.node_at(row)) from None
     tq = any("source_tq" in data for *_, data in records.links)
+    if xy is None and _IN_DEGREES.search(str(records.about.get("crs"))):
+        xy = "lon_lat"
     positions.locate(list(nodes.values()), xy, tq, name, lambda row: records.node_at(rows[row]))
     graph.add_nodes_from(nodes.items())
+    best: dict[tuple[Any, Any], Data] = {}
     for part in parts:
-        _link(graph, part, listed=bool(nodes))
+        _link(graph, part, best, listed=bool(nodes))
+    graph.add_edges_from((a, b, data) for (a, b), data in best.items())
     if not len(graph):
         raise InputError("has no nodes", name)
     about = records.about.items()
@@ -165,10 +178,10 @@ def _tidied(data: Data) -> Data:
     return tidy
 
 
-def _link(graph: "nx.Graph[Any]", records: Records, listed: bool) -> None:
-    """Add links with no direction. Of repeated ones, that with the least loss is kept."""
-    best: dict[tuple[Any, Any], Data] = {}
-    _loss_from_tq([data for *_, data in records.links if "source_tq" in data])
+def _link(
+    graph: "nx.Graph[Any]", records: Records, best: dict[tuple[Any, Any], Data], listed: bool
+) -> None:
+    """Add links to ``best``. Of repeated ones, that with the least measured loss is kept."""
     for row, (source, target, data) in enumerate(records.links):
         try:
             a, b, data = node_id(source), node_id(target), _tidied(data)
@@ -177,23 +190,28 @@ def _link(graph: "nx.Graph[Any]", records: Records, listed: bool) -> None:
                     if listed:
                         raise InputError(f"a link ends at {reprlib.repr(end)}, which is not a node")
                     graph.add_node(end)
+            if "loss" not in data and ("source_tq" in data or "target_tq" in data):
+                _loss_from_tq(data)
             if not 0 <= (loss := data.get("loss", 0)) <= 1:
                 raise InputError(f"loss is a share of frames, from 0 to 1, got {loss:g}")
         except InputError as error:
             raise InputError(str(error), records.link_at(row)) from None
         ends = (b, a) if (b, a) in best else (a, b)
-        if a != b and (ends not in best or loss < best[ends].get("loss", 0)):
+        if a != b and (
+            ends not in best or ("loss" in data and loss < best[ends].get("loss", math.inf))
+        ):
             best[ends] = data
-    graph.add_edges_from((a, b, data) for (a, b), data in best.items())
 
 
-def _loss_from_tq(links: list[Data]) -> None:
+def _loss_from_tq(data: Data) -> None:
     """batman-adv rates each direction from 0 to 1, and a frame and its acknowledgement need both.
 
-    Maps give 0 for a direction that nobody measured, so that says nothing.
+    Maps give 0 for a direction that nobody measured, which is taken to be like the other.
     """
-    pairs = [[number_if_any(data.get(key)) for key in ("source_tq", "target_tq")] for data in links]
-    if all(0 <= tq <= 1 for both in pairs for tq in both):
-        for data, (forth, back) in zip(links, pairs, strict=True):
-            if 0 < forth * back < 1:
-                data.setdefault("loss", 1 - forth * back)
+    measured = []
+    for key in ("source_tq", "target_tq"):
+        if not 0 <= (tq := number_if_any(data.get(key))) <= _MOST_TQ:
+            raise InputError(f"{key} is {tq:g}; scale it to lie from 0 to 1, or give a loss")
+        measured += [min(tq, 1.0)] if tq else []
+    if measured:
+        data["loss"] = 1 - measured[0] * measured[-1]

@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import networkx as nx
+import numpy as np
 import xopen
 
 from crnsim.sim.errors import InputError, unknown
 from crnsim.sim.storage import Folder
+from crnsim.topologies.coordinates import suspects
 from crnsim.topologies.graphs import graph_of, places_of
-from crnsim.topologies.positions import SPELLINGS
+from crnsim.topologies.headings import ASIDE, is_coordinate
 from crnsim.topologies.records import Data, letters, node_id, number
 
 _Nodes: TypeAlias = dict[Any, Data]
@@ -24,7 +26,7 @@ _Links: TypeAlias = list[tuple[Any, Any, Data]]
 _PACKED = ".gz", ".bz2", ".xz", ".zst"
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # Keys to which a format, or reading it, gives a meaning of its own.
-_NODE_KEYS = {"id", "linkedto", "position", "properties", "attributes", "data"}
+_NODE_KEYS = {"id", "linkedto", "pos", "position", "properties", "attributes", "data", "nodeinfo"}
 _LINK_KEYS = {"source", "target", "properties", "attributes", "data"}
 _GRAPH_KEYS = {"id", "node", "edge", "directed", "multigraph", "nodedefault", "edgedefault"}
 _MOST_ETX = 1e6
@@ -73,7 +75,13 @@ def _plain(graph: "nx.Graph[Any]") -> tuple[_Nodes, _Links, Data]:
     """Return what every format holds: names and values that are text or numbers."""
     names = {node: node_id(str(node)) for node in graph}
     nodes: _Nodes = {}
-    for (node, data), (x, y) in zip(graph.nodes(data=True), places_of(graph).tolist(), strict=True):
+    places, given = places_of(graph), [data for _, data in graph.nodes(data=True)]
+    aside = list(filter(is_coordinate, {key for data in given for key in data}))
+    aside += suspects(given) if np.isnan(places).all() else []
+    unplaced = _NODE_KEYS | {letters(str(key)) for key in aside}
+    # Degrees stay as a note beside the metres. Alone, they would give the node a position.
+    placed = unplaced - {"latitude", "longitude"}
+    for node, data, (x, y) in zip(graph, given, places.tolist(), strict=True):
         if names[node] in nodes:
             raise InputError(f"two nodes are called {str(node)!r}, which a file cannot tell apart")
         data = {key: value for key, value in data.items() if key not in ("pos", "x", "y")}
@@ -82,9 +90,7 @@ def _plain(graph: "nx.Graph[Any]") -> tuple[_Nodes, _Links, Data]:
             for key in ("parent", "reports_to")
             if data.get(key) is not None
         }
-        # Degrees stay as a note beside the metres. Alone, they would give the node a position.
-        degrees = set() if math.isnan(x) else {"latitude", "longitude"}
-        nodes[names[node]] = _scalars(data, (_NODE_KEYS | SPELLINGS) - degrees)
+        nodes[names[node]] = _scalars(data, unplaced if math.isnan(x) else placed)
         if not math.isnan(x):
             nodes[names[node]] |= {"x_m": x, "y_m": y}
     best: dict[frozenset[Any], tuple[float, tuple[Any, Any, Data]]] = {}
@@ -110,7 +116,7 @@ def _scalars(data: Data, reserved: Collection[str]) -> Data:
                 if isinstance(value, list | tuple | dict)
                 else str(value)
             )
-        found[f"file_{key}" if letters(str(key)) in reserved else str(key)] = value
+        found[f"{ASIDE}{key}" if letters(str(key)) in reserved else str(key)] = value
     return found
 
 

@@ -211,7 +211,7 @@ def test_links_by_index_and_a_table_of_links(load, tmp_path):
         ("t.gml", "graph [ " * 10_000, "nested over 32"),
         ("t.json", "[" * 100_000, "nested over 32"),
         ("t.json", '{"nodes": [{"a": ' + "[" * 50 + "]" * 50 + "}]}", "nested over 32"),
-        ("t.json", '{"nodes": [1], "adjacency": [[]]}', "'adjacency' is not read"),
+        ("t.json", '{"nodes": [1], "adjacency": [[2]]}', "must list the neighbours"),
         ("t.json", '{"nodes": [1], "nodes": [2]}', "the key 'nodes' twice"),
         ("t.json", '{"links": [{"source": 1, "target": 2, "loss": 5}]}', r"links\[0\]: loss is"),
         ("t.json", '{"nodes": []}', "has no nodes"),
