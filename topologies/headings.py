@@ -43,7 +43,7 @@ class Heading(NamedTuple):
 def words(key: Hashable) -> list[str]:
     """``GPSLat (deg)``, ``gpsLatDeg`` and ``gps_lat_deg`` have the same words."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(key)[:100]).lower()
-    found = []
+    found: list[str] = []
     for word in re.findall(r"[^\W\d_]+|\d+", spaced):
         found += filter(None, glued.groups()) if (glued := _GLUED.fullmatch(word)) else [word]
     return found

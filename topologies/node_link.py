@@ -103,11 +103,12 @@ def _graph_in(top: Any, name: str) -> Data:
 
 def _points(features: Any, name: str) -> list[Data]:
     """Return the nodes of a GeoJSON FeatureCollection."""
-    nodes = []
+    nodes: list[Any] = []
     for at, feature in enumerate(features if isinstance(features, list) else [None]):
         match feature:
-            case {"geometry": None | {"type": "Point"}}:
-                nodes.append({key: value for key, value in feature.items() if key != "type"})
+            case {"geometry": None | {"type": "Point"} as point, **rest}:
+                rest.pop("type", None)
+                nodes.append(rest | {"geometry": point})
             case _:
                 problem = "is not a point; of GeoJSON only points are read, so give links apart"
                 raise InputError(problem, f"{name}, features[{at}]")
