@@ -15,7 +15,7 @@ from crnsim.sim.arrays import Bools, Floats
 from crnsim.sim.errors import InputError
 from crnsim.sim.limits import require_memory
 from crnsim.sim.params import Decibels, Params
-from crnsim.sim.traces.noise import noise_among
+from crnsim.sim.traces.noise import DEVIATIONS, noise_among
 from crnsim.sim.traces.samples import Samples, read_sigmf
 from crnsim.sim.traces.source import within_memory
 
@@ -26,7 +26,7 @@ _LEAST_IDLE, _MOST_SAMPLED = 10, 1_000_000
 # Idle windows that pass a threshold, for it to be read off them, and the rarest vote for which the
 # quiet windows' own upper edge does not get in the way.
 _WANTED_ALARMS, _LEAST_COUNTED_PF = 50, 0.01
-_MOST_SILENT = 0.05
+_MOST_SILENT, _CLEAR_DB = 0.05, 5.0
 _REMEDY = "give idle_s, a time with only noise, or noise_db"
 
 
@@ -124,11 +124,14 @@ def _idle(table: pd.DataFrame, how: _Settings, samples: Samples) -> Bools:
         if (~idle).mean() > _MOST_SILENT:
             raise InputError(f"is often all zeros, which hides its noise; {_REMEDY}", name)
         white = 3 * 10 / math.log(10) / math.sqrt(length)  # three deviations of the power, in dB
-        floor, reach = noise_among(power[:: 1 + len(power) // _MOST_SAMPLED], white)
-        reach = max(reach, white)
+        noise = noise_among(power[:: 1 + len(power) // _MOST_SAMPLED], white)
+        floor, reach = noise.floor_db, max(DEVIATIONS * noise.deviation_db, white)
         if power.max() < floor + 2 * reach:
             problem = "has a steady power, which may be noise or a signal that never stops"
             raise InputError(f"{problem}; {_REMEDY}", name)
+        if noise.hides(_CLEAR_DB, reach, 0):
+            problem = "has signals that its quiet windows cannot be told from"
+            raise InputError(f"{problem}; lengthen the windows, or {_REMEDY}", name)
         idle &= power <= floor + reach
     if idle.sum() < _LEAST_IDLE:
         problem = f"has {idle.sum()} idle windows of {length:,} samples, and needs {_LEAST_IDLE}"

@@ -1,6 +1,7 @@
 """From sweeps in dB to channels that are busy or idle."""
 
 import os
+from collections.abc import Iterator
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -10,13 +11,14 @@ from numpy.typing import ArrayLike
 
 from crnsim.sim.arrays import Floats, Ints
 from crnsim.sim.errors import InputError
-from crnsim.sim.traces.noise import noise_among
+from crnsim.sim.traces.noise import Noise, noise_among, tilt_of
 from crnsim.sim.traces.sweeps import read_sweep
 
 Sweeps: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
-#: The default threshold is at least this far above the noise floor.
-MARGIN_DB = 6.0
+#: The default threshold is this far above the noise floor, or the least where that cuts through
+#: signals, unless the noise would pass it too often.
+MARGIN_DB, _LEAST_MARGIN_DB, _FALSE_ALARMS = 6.0, 4.0, 1e-3
 
 # The floor is found apart for each stretch, which is wider than any one signal.
 _STRETCH_HZ, _STRETCH_BINS = 100e6, 64
@@ -26,7 +28,8 @@ _SAMPLED_CELLS = 200_000
 def noise_floor(sweeps: Sweeps) -> pd.Series:
     """Return the median noise level at each bin, in dB."""
     frame = _frame(sweeps)
-    return pd.Series(_noise(frame)[0], frame.columns, name="noise_db")
+    floor = np.concatenate([floor for floor, _ in _stretches(frame)])
+    return pd.Series(floor, frame.columns, name="noise_db")
 
 
 def occupancy(
@@ -36,7 +39,8 @@ def occupancy(
 
     A channel is a bin, or else one of ``bands_hz``: the bins from a low frequency up to, and
     without, a high one. It is busy if the mean power of its bins is above the threshold. By
-    default that is 6 dB over the noise floor, or more if the noise is that rough.
+    default that is 6 dB over the noise floor: less if that cuts through signals, and more if the
+    noise is that rough. Signals that are too weak for so rough a noise raise ``InputError``.
     """
     frame = _frame(sweeps)
     power, columns = readings(frame, "sweeps"), frame.columns
@@ -55,8 +59,7 @@ def occupancy(
     if threshold_db is None:
         if is_occupancy(frame):
             raise InputError("holds only 0 and 1, so it is occupancy already and not dB", "sweeps")
-        floor, reach = (values[(first + end - 1) // 2] for values in _noise(frame))
-        threshold = floor + np.maximum(MARGIN_DB, reach / np.sqrt(end - first))
+        threshold = _thresholds(frame, first, end)
     elif not isinstance(threshold, Real) or not abs(float(threshold)) <= 1000:
         raise InputError(f"must be a level in dB, got {threshold_db!r}", "threshold_db")
     busy = (power > np.asarray(threshold, np.float32)).astype(np.float32)
@@ -109,20 +112,49 @@ def _hertz(frame: pd.DataFrame) -> Floats:
     return hertz
 
 
-def _noise(frame: pd.DataFrame) -> tuple[Floats, Floats]:
-    """Return the floor at each bin, and how far above it the noise reaches."""
+def _stretches(frame: pd.DataFrame) -> Iterator[tuple[Floats, Noise]]:
+    """Yield the floor at each bin of a stretch, and its noise once the slope is taken out."""
     power, hertz = readings(frame, "sweeps"), _hertz(frame)
     count = max(1, min(round(np.ptp(hertz) / _STRETCH_HZ), len(hertz) // _STRETCH_BINS))
     wanted = 1 + _SAMPLED_CELLS * count // len(hertz)
     if len(power) > wanted:  # At random, since a stride could keep step with a signal.
         power = power[np.random.default_rng(0).choice(len(power), wanted, replace=False)]
-    found = np.array([noise_among(part, MARGIN_DB) for part in np.array_split(power, count, 1)])
-    sizes = [len(part) for part in np.array_split(hertz, count)]
-    known = ~np.isnan(found[:, 0])
-    if known.any():
-        found = found[np.flatnonzero(known)[np.maximum(np.cumsum(known) - 1, 0)]]
-    floor, reach = np.repeat(found, sizes, axis=0).T
-    return floor, reach
+    parts = np.array_split(power, count, 1)
+    tilts = list(map(tilt_of, parts))
+    found = [noise_among(part - tilt, MARGIN_DB) for part, tilt in zip(parts, tilts, strict=True)]
+    last = next((noise for noise in found if len(noise.levels_db)), found[0])
+    for tilt, noise in zip(tilts, found, strict=True):
+        last = noise if len(noise.levels_db) else last
+        yield last.floor_db + tilt, last
+
+
+def _thresholds(frame: pd.DataFrame, first: Ints, end: Ints) -> Floats:
+    """Return the default threshold of each channel, which is a range of bins."""
+    middle, thresholds, start = (first + end - 1) // 2, np.empty(len(first)), 0
+    for floor, noise in _stretches(frame):
+        own = (middle >= start) & (middle < start + len(floor))
+        widths, width = np.unique((end - first)[own], return_inverse=True)
+        reach = noise.reach_db(widths, _FALSE_ALARMS)
+        margin = _LEAST_MARGIN_DB if noise.hides(MARGIN_DB, MARGIN_DB, 0.05) else MARGIN_DB
+        roughest = reach.max(initial=0)
+        if (
+            roughest > margin
+            and noise.hides(_LEAST_MARGIN_DB, roughest, 0.25)
+            and _jitters(frame.iloc[:100, start : start + len(floor)])
+        ):
+            span = _shown(_hertz(frame)[[start, start + len(floor) - 1]])
+            problem = f"from {span}, the noise is too rough to tell the signals from it"
+            remedy = "average more bins in each of bands_hz, or give threshold_db"
+            raise InputError(f"{problem}; {remedy}", "sweeps")
+        thresholds[own] = floor[middle[own] - start] + np.maximum(margin, reach)[width]
+        start += len(floor)
+    return thresholds
+
+
+def _jitters(frame: pd.DataFrame) -> bool:
+    """Whether most readings move by over 1 dB. A floor that is only uneven does not."""
+    steps = frame.diff(axis=0 if len(frame) > 1 else 1).abs().to_numpy(float, na_value=np.nan)
+    return bool((steps > 1).sum() > (steps <= 1).sum())
 
 
 def _bins_in(bands: Floats, hertz: Floats) -> tuple[Ints, Ints]:

@@ -46,6 +46,16 @@ def test_the_noise_is_found_between_bursts(pf, pair, assert_rate):
     assert_allclose(found["time_s"], np.arange(WINDOWS) * LENGTH / 1000)
 
 
+def test_the_noise_is_found_under_frequent_bursts_unless_windows_are_too_short(pair):
+    chance = np.random.default_rng(7)
+    on = chance.random(2000) < 0.9
+    samples = chance.normal(0, 0.01, (2000, 16)).view(complex) * np.where(on, 4, 1)[:, None]
+    path = pair(samples.astype("c8").tobytes())
+    assert detect(path, {"samples": 8}).attrs["noise_db"] == pytest.approx(-37, abs=0.4)
+    with pytest.raises(crn.InputError, match="lengthen the windows"):
+        detect(path, {"samples": 2})
+
+
 def test_known_noise_gives_the_detectors_own_statistic_and_threshold(pair):
     samples, detector = air(-3), crn.sensing.MatchedFilter(samples=LENGTH)
     found = detect(pair(samples.tobytes()), detector, noise_db=-40)

@@ -23,6 +23,40 @@ def test_the_default_threshold_parts_signals_from_noise_of_any_roughness(average
     assert_allclose(noise_floor(frame), 10 * np.log10(np.median(power[~truth])) - 90, atol=0.2)
 
 
+def crowded(averaged, snr_db, bins, duty, slope_db=0):
+    """Return sweeps in which a noise-like signal fills the first bins, and where it is."""
+    chance = np.random.default_rng(6)
+    truth = (chance.random((300, 1)) < duty) & (np.arange(100) < bins)
+    power = chance.gamma(averaged, 1 / averaged, truth.shape) * (1 + truth * 10 ** (snr_db / 10))
+    levels = 10 * np.log10(power) + np.linspace(0, slope_db, 100)
+    return pd.DataFrame(levels, columns=1e6 * np.arange(100)), truth
+
+
+@pytest.mark.parametrize("slope_db", [0, 10])
+@pytest.mark.parametrize("bins, duty", [(60, 0.7), (90, 1)])
+@pytest.mark.parametrize("averaged, snr_db", [(1, 20), (1, 40), (4, 10), (10, 6), (1000, 6)])
+def test_the_floor_is_found_under_a_crowded_band(averaged, snr_db, bins, duty, slope_db):
+    frame, truth = crowded(averaged, snr_db, bins, duty, slope_db)
+    busy = occupancy(frame).to_numpy()
+    assert busy[truth].mean() > 0.88
+    assert busy[~truth].mean() < 0.01
+
+
+def test_signals_lost_in_rough_noise_are_refused_until_bins_are_averaged():
+    frame, truth = crowded(1, 8, 60, 0.7)
+    with pytest.raises(crn.InputError, match=r"too rough .* bands_hz, or give threshold_db"):
+        occupancy(frame)
+    busy = occupancy(frame, bands_hz=[(0, 20e6), (70e6, 90e6)])
+    assert (busy != truth[:, [0, 70]]).mean(axis=None) < 0.01
+
+
+@pytest.mark.parametrize("averaged", [10, 1000])
+def test_the_drooping_edges_of_hops_are_not_the_floor(averaged):
+    frame, _ = crowded(averaged, 0, 0, 0)
+    frame += np.tile([-7, -5, -3, -1, *[0] * 18, -2, -4, -7], 4)
+    assert occupancy(frame).mean(axis=None) < 0.001
+
+
 def test_the_floor_follows_a_receiver_across_a_wide_range_but_not_a_steady_signal():
     hertz = np.arange(1000) * 1e6
     truth = np.broadcast_to((hertz >= 500e6) & (hertz < 540e6), (20, 1000))
@@ -117,3 +151,8 @@ def test_a_fitted_model_runs_with_the_recorded_shares(kind, assert_rate):
 def test_what_cannot_be_fitted_is_named(busy, options, message):
     with pytest.raises(crn.InputError, match=message):
         fit(busy, **options)
+
+
+def test_a_few_rough_readings_of_noise_are_idle():
+    sweeps = 10 * np.log10(np.random.default_rng(8).exponential(1, (20, 1, 20)))
+    assert np.mean([occupancy(pd.DataFrame(one)).mean(axis=None) for one in sweeps]) < 0.04
