@@ -34,18 +34,21 @@ def bins_of(low: Floats, high: Floats, step: Floats, values: Ints) -> Bins:
     steps = np.where(blurred, values - values % 2, np.maximum(np.rint(stated), 1))
     # Only rtl_power writes more values than steps. Its last is a repeat, and the others lie
     # evenly about the middle of the hop.
-    count, width = np.maximum(values - 1, steps), (high - low) / steps
-    first = low - (count - steps) / 2 * width
-    return Bins(count.astype(np.int64), first, width, steps)
+    count = np.maximum(values - 1, steps).astype(np.int64)
+    # Unless it crops whole eighths, it states one or two bins fewer, and cuts up to 2 Hz more.
+    cropped = blurred & (values > count) & (count > 8 * (count & -count))
+    width = (high - low + cropped) / (steps - 1.5 * cropped)
+    first = np.where(values > count, (low + high - count * width) / 2, low)
+    return Bins(count, first, width, steps)
 
 
-def sweep_starts(hop: Ints, low: Floats, stamp: Array) -> Bools:
+def sweep_starts(hop: Ints, low: Floats, high: Floats, stamp: Array) -> Bools:
     """Mark the rows that begin a sweep. Hops are numbered in order of appearance."""
     order = np.argsort(hop.astype(np.min_scalar_type(len(low))), kind="stable")
     earlier = np.full(len(hop), -1, np.int32)  # the last row of the same hop
     earlier[order[1:]] = np.where(hop[order[1:]] == hop[order[:-1]], order[:-1], -1)
     del order
-    starts = _leaders(hop, low, stamp, earlier < 0)[hop]
+    starts = _leaders(hop, low, high, stamp, earlier < 0)[hop]
     starts[0] = True
     # Where a leading hop was lost, another one comes round again.
     began = np.maximum.accumulate(np.where(starts, np.arange(len(hop), dtype=np.int32), 0))
@@ -56,16 +59,28 @@ def sweep_starts(hop: Ints, low: Floats, stamp: Array) -> Bools:
     return np.asarray(starts)
 
 
-def _leaders(hop: Ints, low: Floats, stamp: Array, new: Bools) -> Bools:
-    """Mark the hop that opens the sweeps of each setup in a file, which may begin mid-sweep."""
-    leads, ticks = np.zeros(len(low), bool), np.zeros(len(low), bool)
+def _leaders(hop: Ints, low: Floats, high: Floats, stamp: Array, new: Bools) -> Bools:
+    """Mark the hop that opens the sweeps of each setup in a file, which may begin mid-sweep.
+
+    That is the first hop if it opens a range of frequencies, and else the lowest, unless the
+    clock keeps pausing before another that could.
+    """
+    leads = np.zeros(len(low), bool)
     if new.all():
         return leads
-    ticks[hop[1:][stamp[1:] != stamp[:-1]]] = True
+    steps = np.diff(stamp).view(np.int64)
+    paused = np.abs(steps, out=steps) > 2 * np.quantile(steps[:10_000], 0.25, method="lower")
+    del steps
+    pauses, rounds = (np.bincount(rows, minlength=len(low)) for rows in (hop[1:][paused], hop[1:]))
     for begin, end in np.flatnonzero(np.diff(new, prepend=False, append=False)).reshape(-1, 2):
         first, last = hop[begin], hop[end - 1]
         # New hops are a setup if they go round among themselves. If not, they were lost before.
-        if begin == 0 or (hop[end] >= first if end < len(hop) else ticks[first]):
-            lowest = first + low[first : last + 1].argmin()
-            leads[first if ticks[first] and not ticks[lowest] else lowest] = True
+        if begin == 0 or (hop[end] >= first if end < len(hop) else paused[begin - 1]):
+            rising = first + low[first : last + 1].argsort()
+            gaps = low[rising[1:]] - high[rising[:-1]] > (high[first] - low[first]) / 2
+            openers = rising[np.append(True, gaps)]
+            usual = first if first in openers else openers[0]
+            told = max([*openers, first], key=pauses.__getitem__)
+            tells = pauses[told] > 2 * pauses[usual] and pauses[told] >= min(3, rounds[told])
+            leads[told if tells else usual] = True
     return leads

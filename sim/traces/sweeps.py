@@ -40,7 +40,7 @@ def read_sweep(path: str | os.PathLike[str], *, day_first: bool | None = None) -
         words = [word for word, _ in parser.dates]
         dates = days(words, day_first, lambda place: parser.at(parser.dates[place][1]))
         stamp = np.concatenate([dates[rows.date] + rows.time_us for rows in batches])
-        starts = sweep_starts(np.concatenate([rows.hop for rows in batches]), low, stamp)
+        starts = sweep_starts(np.concatenate([rows.hop for rows in batches]), low, high, stamp)
         times = pd.DatetimeIndex(stamp[starts], name="time")
         del stamp
 

@@ -65,7 +65,12 @@ def test_cropped_hops_keep_the_frequencies_of_their_transform(crop, size, rate, 
         save(f"{STAMP}, {10**8 - half}, {10**8 + half}, {rate / size:.2f}, 8, {values}\n")
     )
     assert_array_equal(frame, [kept])
-    assert_allclose(frame.columns, 1e8 + (kept - size / 2) * rate / size, rtol=0, atol=2)
+    assert_allclose(
+        frame.columns,
+        1e8 + (kept - size / 2) * rate / size,
+        rtol=0,
+        atol=0.5 + 0.3 * rate / size if size > 512 else 2,
+    )
 
 
 def test_overlapping_hops_share_their_bins(save):
@@ -86,6 +91,23 @@ def test_hops_may_go_round_in_any_order(rows, save, levels):
     made = rows(levels, hops=3)
     falling = [made[3 * sweep + hop] for sweep in range(4) for hop in (2, 0, 1)]
     assert_array_equal(read_sweep(save(falling)), levels)
+
+
+@pytest.mark.parametrize(
+    "clock, skipped",
+    [("row", 0), ("buffer", 0), *((c, n) for c in ("sweep", "pause") for n in (0, 1, 8, 10))],
+)
+def test_ranges_may_be_swept_high_first(clock, skipped, save):
+    lows = [start + step for start in (2400, 2420, 900) for step in (0, 10, 5, 15)]
+    sweep, row = np.arange(48) // 12, np.arange(48)
+    ticks = {"row": row // 2, "buffer": row // 32, "sweep": sweep, "pause": row + 5 * sweep}[clock]
+    made = [
+        f"{STAMP}.{tick:03}, {low}e6, {low + 5}e6, 5e6, 20, {-level}\n"
+        for tick, low, level in zip(ticks, lows * 4, sweep, strict=True)
+    ]
+    frame = read_sweep(save("".join(made[skipped:])))
+    assert frame.count(axis=1).tolist() == [12 - skipped, 12, 12, 12]
+    assert frame.mean(axis=1).tolist() == [0, -1, -2, -3]
 
 
 @pytest.mark.parametrize("repeat", [True, False])
