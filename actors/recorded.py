@@ -23,6 +23,11 @@ COLUMNS = (
     *("slot", "user", "energy", "power_db"),
     *("snr_db", "center", "channel", "pu_active", "covered", "detector"),
 )
+_ALIASES = {
+    f"{name}_{unit}": "power_db"
+    for name in ("power", "rssi")
+    for unit in ("db", "dbm", "dbw", "dbfs")
+}
 _MOST_CHANNELS = 1 << 15
 _LARGEST_DB = 300
 
@@ -63,7 +68,7 @@ def read_recording(
     origin = None
     if isinstance(source, str | Path):
         source, origin = find_run(Path(os.path.expanduser(source)))  # noqa: PTH111
-    table = read_table(source, COLUMNS)
+    table = read_table(source, COLUMNS, aliases=_ALIASES)
     table.require("slot")
     table.require("user")
     # A run's own reports are taken as its centers took them, however odd.

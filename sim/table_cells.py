@@ -13,7 +13,9 @@ from crnsim.sim.arrays import Bools, Floats, Ints
 from crnsim.sim.errors import InputError
 from crnsim.sim.table_numbers import GAPS, cast, grouped_integers, parse, trimmed
 
-_YES, _NO = ["true", "t", "yes", "y", "1", "1.0"], ["false", "f", "no", "n", "0", "0.0"]
+# Spreadsheets save true and false in their own language.
+_YES = ["true", "t", "yes", "y", "1", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"]
+_NO = ["false", "f", "no", "n", "0", "falsch", "faux", "falso", "onwaar"]
 _WHOLE = r"^(0|-?[1-9]\d{0,17})(\.0+)?$"
 
 
@@ -92,6 +94,8 @@ class Table:
             value = self.cells[column][row].as_py()
         except (OverflowError, ValueError, LookupError):  # A date that Python cannot hold.
             return f"a {self.cells[column].type}"
+        if value is not None and pa.types.is_temporal(self.cells[column].type):
+            return f"the time {value}"
         return "an empty cell" if value is None else reprlib.repr(value)
 
     def numbers(self, column: str) -> Floats:

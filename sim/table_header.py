@@ -1,7 +1,7 @@
 """Which columns of a table are wanted, and how large a table may be."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from crnsim.sim.errors import InputError
@@ -27,15 +27,23 @@ class Wanted:
     known: Collection[str]
     others: bool
     gaps: bool
+    aliases: Mapping[str, str]
 
     def places(self, header: list[str]) -> dict[str, int]:
         """Return where each wanted column stands in a header."""
         if len(header) > MAX_COLUMNS:
             raise InputError(f"has over {MAX_COLUMNS:,} columns, the limit for a table", self.name)
-        by_letters = {letters(column): column for column in self.known}
+        # A heading that is just the name goes before one such as "rate (%)" for rate.
+        exact = {column.strip().casefold(): column for column in self.known}
+        meant = [exact.get(heading.strip().casefold()) for heading in header]
+        spelt = list(map(letters, header))
+        for names in ({c: c for c in self.known}, *({a: c} for a, c in self.aliases.items())):
+            found = set(meant)
+            sought = {letters(name): c for name, c in names.items() if c not in found}
+            meant = [column or sought.get(word) for column, word in zip(meant, spelt, strict=True)]
         places: dict[str, int] = {}
         for place, heading in enumerate(header):
-            column = by_letters.get(letters(heading), heading.strip() if self.others else "")
+            column = meant[place] or (heading.strip() if self.others else "")
             is_index = self.others and place == 0  # pandas gives it no heading.
             if (column or is_index) and places.setdefault(column, place) != place:
                 raise InputError(f"has two columns called {column!r}", self.name)

@@ -1,6 +1,7 @@
 """Tables in text: finding the header and the separator, and reading the wanted columns."""
 
 import csv
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from itertools import chain
@@ -81,6 +82,8 @@ def _layout(head: bytes, wanted: Wanted) -> _Layout:
     if "\0" in lines[top].rstrip("\0"):
         raise InputError(_NOT_TEXT, wanted.name)
     header = _split(lines[top], separator)
+    if len(header) == 1 and _has_commas_in_numbers(lines[top + 1 :]):
+        separator = "\t"
     below = [
         (number, _split(line, separator))
         for number, line in enumerate(lines[top + 1 :], top + 2)
@@ -90,6 +93,14 @@ def _layout(head: bytes, wanted: Wanted) -> _Layout:
     if len(below) > 1 and is_units(below[0][1], below[1][1]):
         above = below.pop(0)[0]
     return _Layout(separator, header, above, [row for _, row in below])
+
+
+def _has_commas_in_numbers(lines: list[str]) -> bool:
+    """Whether commas stand between digits, and not after a count of the rows."""
+    found = (re.fullmatch(r"\W*?(\d[\d.]*),\d[\d.,eE+-]*\s*", line) for line in lines)
+    before = [match[1] for match in found if match and '"' not in match[0]]
+    counts = (list(map(str, range(start, start + len(before)))) for start in (0, 1))
+    return before not in counts
 
 
 def _is_row(line: str, separator: str) -> bool:

@@ -11,7 +11,7 @@ import tempfile
 import warnings
 import zipfile
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
@@ -35,23 +35,29 @@ _ZIP = b"PK\x03\x04"
 
 
 def read_table(
-    source: Source, known: Collection[str], *, others: bool = False, gaps: bool = False
+    source: Source,
+    known: Collection[str],
+    *,
+    others: bool = False,
+    gaps: bool = False,
+    aliases: Mapping[str, str] | None = None,
 ) -> Table:
     """Read the ``known`` columns, however spelt, of a file, folder of parts or DataFrame.
 
     With ``others``, every other column that has a heading is kept too, under that heading, and so
     is a first column with none, under ``""``. With ``gaps``, a row that is empty in the known
-    columns is kept, unless it is a blank line.
+    columns is kept, unless it is a blank line. A known column that is absent is read from the
+    first of its ``aliases`` that is there.
     """
     if isinstance(source, pd.DataFrame):
         name = "the DataFrame"
         with files.reading(Path(name), pa.ArrowException):
-            table = from_frame(source, Wanted(name, known, others, gaps))
+            table = from_frame(source, Wanted(name, known, others, gaps, aliases or {}))
     elif isinstance(source, str | os.PathLike):
         path = Path(os.path.expanduser(source))  # noqa: PTH111  # Path's raises for ~nobody.
         with files.reading(path, pa.ArrowException, UnicodeError):
             try:
-                table = _from_path(path, Wanted(str(path), known, others, gaps))
+                table = _from_path(path, Wanted(str(path), known, others, gaps, aliases or {}))
             except MemoryError:
                 raise InputError("is too large for memory; split the file", str(path)) from None
     else:

@@ -41,9 +41,9 @@ class Trace:
 def read_trace(source: Source, column: str, features: list[str], by: str | None) -> Trace:
     """Read the named columns. The order of the rows is the order of time."""
     names = [column, *features, *([] if by is None else [by])]
-    keys = list(map(letters, names))
+    keys = [name.strip().casefold() for name in names]
     for place, name in enumerate(names):
-        if not keys[place]:
+        if not letters(name):
             raise InputError(f"a column's name needs a letter or a digit, got {name!r}")
         if place and keys[place] == keys[0]:
             raise InputError(f"{name!r} is the column to predict, so it cannot also be an input")

@@ -121,3 +121,12 @@ def test_short_lived_sensors_cost_in_proportion_to_their_reports(monkeypatch):
     trust = cut.table("trust")
     assert trust["user"].nunique() == 3000
     assert not trust.duplicated(["slot", "user"]).any()
+
+
+@pytest.mark.parametrize("heading", ["Power (dBm)", "rssi_dbm"])
+def test_power_may_name_its_reference(heading):
+    slot, user = np.divmod(np.arange(120), 3)
+    levels = np.random.default_rng(1).normal(-90 + 3 * (slot >= 30), 1)
+    frames = (pd.DataFrame({"slot": slot, "user": user, h: levels}) for h in ("power_db", heading))
+    plain, named = (crn.fuse(f, rules=["or"], idle_slots=20).table("decisions") for f in frames)
+    pd.testing.assert_frame_equal(named, plain)

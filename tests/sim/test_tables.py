@@ -233,3 +233,30 @@ def test_damaged_files_give_only_input_errors(read, form, seed=5, rounds=150):
                 reader(table.require(column))
             survived += 1
     assert 0 < survived < rounds
+
+
+@pytest.mark.parametrize(
+    "rows, values",
+    [("-1005,845\n7\n3,5", [-1005.845, 7, 3.5]), ("1.250\n2.500", [1.25, 2.5])],
+)
+def test_a_single_column_may_have_decimal_commas(read, rows, values):
+    assert list(read(f"power_db\n{rows}\n").numbers("power_db")) == values
+
+
+@pytest.mark.parametrize(
+    "rows, message", [("0,54\n1,48\n2,54", "has 2 cells"), ("5,295\n2,500", "thousands mark")]
+)
+def test_commas_in_a_single_column_that_may_mean_otherwise_are_refused(read, rows, message):
+    with pytest.raises(InputError, match=message):
+        read(f"power_db\n{rows}\n").numbers("power_db")
+
+
+def test_a_spreadsheets_own_words_for_true_and_false(read):
+    assert list(read("slot;on\n1;WAHR\n2;FALSCH\n3;VRAI\n").flags("on")) == [1, 0, 1]
+
+
+def test_the_very_name_goes_before_another_spelling_and_that_before_an_alias():
+    frame = pd.DataFrame(columns=["rate (%)", "Rate", "speed", "Level (dBm)", "dBW"])
+    aliases = {"speed": "rate", "level_dbm": "level", "dbw": "level"}
+    table = tables.read_table(frame, ["rate", "rate (%)", "level"], aliases=aliases)
+    assert table.places == {"rate (%)": 0, "rate": 1, "level": 3}
