@@ -16,7 +16,7 @@ from crnsim.actors.recorded_origin import Origin, find_run
 from crnsim.actors.recorded_spellings import respell
 from crnsim.actors.sensing import Detector, Energy
 from crnsim.sim.arrays import Bools, Floats, Ints
-from crnsim.sim.errors import InputError
+from crnsim.sim.errors import InputError, under
 from crnsim.sim.tables import Labels, Source, Table, read_table
 
 COLUMNS = (
@@ -202,10 +202,8 @@ def _detector(
             "average N, or --idle-slots N if the first N slots were idle",
             table.name,
         )
-    try:
+    with under("detector"):
         return Detector.parse(values)
-    except InputError as error:
-        raise InputError(error.problem, f"detector.{error.key}".rstrip(".")) from None
 
 
 def _check_scale(table: Table, value: Floats, detector: Detector) -> None:

@@ -1,6 +1,7 @@
 """Primary users that follow a recording of the spectrum."""
 
 import hashlib
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +13,7 @@ from crnsim.sim.clock import TICKS_PER_S, Timetable, ticks
 from crnsim.sim.draws import substreams
 from crnsim.sim.errors import InputError
 from crnsim.sim.fastmath import f32
-from crnsim.sim.files import FromFile
+from crnsim.sim.files import FromFile, sha256_of
 from crnsim.sim.jit import inline, kernel
 from crnsim.sim.params import Decibels
 
@@ -83,7 +84,7 @@ class Recording(Continuous, FromFile):
         np.cumsum(busy.to_numpy(bool).T, axis=1, out=counts[:, 1:])
         self._counts, self._shape = counts.tobytes(), (busy.shape[1], len(busy))
         if self.path:
-            self.sign()
+            self._sha256 = sha256_of(Path(self.path))
         else:
             self._sha256 = hashlib.sha256(self._counts + b"%d" % self._interval).hexdigest()
 

@@ -3,8 +3,7 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
 from typing import Annotated, Any, Literal, Self
 
@@ -27,7 +26,7 @@ from crnsim.sim import settings
 from crnsim.sim.clock import Timetable, ticks
 from crnsim.sim.control import Control
 from crnsim.sim.draws import MAX_SLOTS
-from crnsim.sim.errors import InputError
+from crnsim.sim.errors import InputError, under
 from crnsim.sim.log import Logging
 from crnsim.sim.params import Params, one_or_many
 from crnsim.sim.propagation import Propagation
@@ -53,14 +52,6 @@ def _link(value: Any) -> Any:
 
 def _market(value: Any) -> Market | None:
     return None if value is None else Market.parse(value)
-
-
-@contextmanager
-def _under(key: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(error.problem, f"{key}.{error.key}".rstrip(".")) from None
 
 
 class Scenario(Params):
@@ -149,10 +140,10 @@ class Scenario(Params):
         self.primary.check(self.channels, self.slot_s)
         self.primary.check_length(self.slots, self.slot_s)
         for index, attack in enumerate(self.attacks):
-            with _under(f"attacks.{index}"):
+            with under(f"attacks.{index}"):
                 attack.check(self.channels, self.slot_s)
         for index, rule in enumerate(self.fusion):
-            with _under(f"fusion.{index}"):
+            with under(f"fusion.{index}"):
                 rule.check(self.detector)
         timetable = self.timetable(1)
         late = ticks(self.control.delay_s) > timetable.deadline - timetable.sensing

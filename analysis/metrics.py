@@ -19,11 +19,15 @@ _RATES = [f"{rate}{end}" for rate in ("pd", "pf", "error") for end in ("", "_low
 def check_warmup(run: Store, warmup_slots: int) -> int:
     """Refuse a warm-up that does not fit the run, and return the run's length."""
     slots = int(run.manifest["scenario"]["slots"])
+    require_warmup_within(slots, warmup_slots)
+    return slots
+
+
+def require_warmup_within(slots: int, warmup_slots: int) -> None:
     if isinstance(warmup_slots, bool) or not isinstance(warmup_slots, numbers.Integral):
         raise InputError(f"must be an integer, got {warmup_slots!r}", "warmup_slots")
     if not 0 <= warmup_slots < slots:
         raise InputError(f"must be from 0 to {slots - 1}, got {warmup_slots}", "warmup_slots")
-    return slots
 
 
 def logged_end(run: Store, table: str, warmup_slots: int = 0) -> int:

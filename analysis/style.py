@@ -18,7 +18,7 @@ COLOURS = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00"),
     *("#56b4e9", "#332288", "#882255", "#999933", "#555555"),
 )
-BLUE, RED, GREEN, PINK, ORANGE = COLOURS[:5]
+BLUE, GREEN, ORANGE = COLOURS[0], COLOURS[2], COLOURS[4]
 INK, GREY, PALE = "#24303c", "#8a949e", "#edf1f5"
 #: Lines in one plot. The second ten are dashed.
 MOST_LINES = 2 * len(COLOURS)

@@ -63,14 +63,12 @@ def run(
 
     --set changes the file's values, as in attacks.0.share=0.4.
     """
+    from crnsim.analysis.metrics import require_warmup_within
     from crnsim.display import show_run
 
     own_code.load(code)
     loaded = crnsim.Scenario.load(scenario, overrides or ())
-    if not 0 <= warmup_slots < loaded.slots:
-        raise InputError(
-            f"must be from 0 to {loaded.slots - 1}, got {warmup_slots}", "warmup_slots"
-        )
+    require_warmup_within(loaded.slots, warmup_slots)
     result = crnsim.run(
         loaded,
         out,

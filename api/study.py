@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from pydantic import Field
 
+from crnsim.analysis.metrics import require_warmup_within
 from crnsim.analysis.sweep import point_table
 from crnsim.analysis.sweep_figures import check_precision
 from crnsim.analysis.sweep_ledger import Ledger
@@ -40,10 +41,8 @@ class Design(Params):
             problem = f"is the most that a precision may take; give at least {LEAST_REPLICATIONS}"
             raise InputError(problem, "replications")
         for point in points:
-            if self.warmup_slots >= (slots := point.scenario.slots):
-                with blamed(point.labels):
-                    problem = f"must be from 0 to {slots - 1}, got {self.warmup_slots}"
-                    raise InputError(problem, "warmup_slots")
+            with blamed(point.labels):
+                require_warmup_within(point.scenario.slots, self.warmup_slots)
 
 
 def conduct(

@@ -4,7 +4,7 @@ from typing import Any
 
 from crnsim.actors.scenario import Scenario
 from crnsim.sim import settings
-from crnsim.sim.errors import InputError
+from crnsim.sim.errors import under
 from crnsim.sim.params import Component, Params
 
 
@@ -60,7 +60,5 @@ def _closed(value: Any, key: str) -> Any:
     values = {name: _closed(item, f"{key}.{name}") for name, item in value.items()}
     if not isinstance(value, _Opened) or (isinstance(value.model, Component) and "kind" in value):
         return values
-    try:
+    with under(key):
         return type(value.model)(**values)
-    except InputError as error:
-        raise InputError(error.problem, f"{key}.{error.key}".rstrip(".")) from None

@@ -2,7 +2,8 @@
 
 import difflib
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = 80
@@ -21,6 +22,15 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """A run that began and could not finish. The command line exits with status 1."""
+
+
+@contextmanager
+def under(key: str) -> Iterator[None]:
+    """Put a dotted key before that of any ``InputError`` that the body raises."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.problem, f"{key}.{error.key}".rstrip(".")) from None
 
 
 def unknown(what: str, word: object, choices: Iterable[str]) -> str:

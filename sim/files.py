@@ -43,22 +43,23 @@ def chunks(path: Path, limit: int, what: str) -> Iterator[bytes]:
                 yield chunk
 
 
+def sha256_of(path: Path) -> str:
+    """Return the hash of a file that is known to be of a fit size."""
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 class FromFile(Params):
     """A model that reads a file. It does so as it is made, since a worker may lack the file."""
 
     path: str = Field(description="In a scenario file, it counts from that file's folder")
-    _sha256: str = PrivateAttr()
+    _sha256: str = PrivateAttr()  # A subclass sets it as it reads the file.
 
     @field_validator("path", mode="before")
     @classmethod
     def _as_text(cls, value: Any) -> Any:
         given = isinstance(value, str | os.PathLike)
         return os.path.abspath(os.path.expanduser(value)) if given else value  # noqa: PTH100, PTH111
-
-    def sign(self) -> None:
-        """Note the hash of the file, once it has been read and so is known to be of a fit size."""
-        with reading(path := Path(self.path)), path.open("rb") as file:
-            self._sha256 = hashlib.file_digest(file, "sha256").hexdigest()
 
     def describe(self) -> dict[str, Any]:
         # A run is the same wherever its file lies, and its record should not name a user's folders.

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from crnsim.sim.errors import InputError
 from crnsim.sim.maps import draw_map
-from crnsim.topologies.graphs import edge_rows, graph_of, places_of, role_in
+from crnsim.topologies.graphs import edge_rows, graph_of, laid_out, places_of, role_in
 from crnsim.topologies.network import ROLE_NAMES
 from crnsim.topologies.topology import Topology
 
@@ -37,7 +37,7 @@ def draw(
             raise InputError(f"can be shown for up to {_MOST_NAMES:,} nodes", "names")
         nodes, (x, y), edges = graph.nodes(data=True), places_of(graph).T, edge_rows(graph)
         role = np.array([role_in(data) or "secondary" for _, data in nodes])
-        made_up = np.array([bool(data.get("laid_out")) for _, data in nodes])
+        made_up = laid_out(graph)
         named = len(graph) <= _NAMED_UP_TO if names is None else names
         labels = [_shown(data.get("label", node)) for node, data in nodes] if named else None
     ax = ax or plt.subplots(layout="constrained")[1]

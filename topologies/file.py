@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from crnsim.sim.errors import InputError
-from crnsim.sim.files import FromFile, reading
+from crnsim.sim.files import FromFile, reading, sha256_of
 from crnsim.topologies.network import Network
 from crnsim.topologies.records import MAX_BYTES
 from crnsim.topologies.rules import Rules, Xy
@@ -101,8 +101,7 @@ def _sha256(path: Path) -> str:
 
 @functools.lru_cache(64)
 def _signed(path: Path, *_version: int) -> str:
-    (file := FromFile(path=str(path))).sign()
-    return str(file.describe()["sha256"])
+    return sha256_of(path)
 
 
 @functools.lru_cache(8)

@@ -13,7 +13,7 @@ from typing import Any, cast
 import networkx as nx
 import numpy as np
 
-from crnsim.sim.arrays import Floats, Ints
+from crnsim.sim.arrays import Bools, Floats, Ints
 from crnsim.sim.errors import InputError, unknown
 from crnsim.sim.params import Params
 from crnsim.topologies.network import NONE, ROLE_NAMES, USERS, Network, Role
@@ -44,8 +44,7 @@ def from_graph(graph: "nx.Graph[Any]", channels: int) -> Network:
             _read_node(network, node, data, channels)
         except InputError as error:
             raise InputError(f"node {name!r}: {error}") from None
-    made_up = [str(data.get("laid_out")).lower() in ("true", "1") for _, data in nodes]
-    network.laid_out = np.array(made_up) if any(made_up) else None
+    network.laid_out = made_up if (made_up := laid_out(graph)).any() else None
     number = {name: node for node, name in enumerate(graph)}
     low, high = np.sort(edge_rows(graph), axis=1).T
     loss = np.array([_loss(a, b, value) for a, b, value in graph.edges(data="loss", default=0)])
@@ -105,6 +104,12 @@ def places_of(graph: "nx.Graph[Any]") -> Floats:
         except InputError as error:
             raise InputError(f"node {name!r}: {error}") from None
     return np.array(places)
+
+
+def laid_out(graph: "nx.Graph[Any]") -> Bools:
+    """Return whether each node's position was made up. A file may give the flag as text."""
+    flags = (data.get("laid_out") for _, data in graph.nodes(data=True))
+    return np.array([str(flag).lower() in ("true", "1") for flag in flags])
 
 
 def role_in(data: Mapping[str, Any]) -> str | None:

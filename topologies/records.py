@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from crnsim.sim import table_header
 from crnsim.sim.errors import InputError
 from crnsim.sim.limits import require_memory
 
@@ -43,10 +44,8 @@ def too_deep(where: str) -> InputError:
     return InputError(f"is nested over {MAX_DEPTH} levels deep, the limit for a topology", where)
 
 
-@functools.lru_cache(4096)
-def letters(key: str) -> str:
-    """``Power (dBm)`` and ``power_dbm`` are both ``powerdbm``."""
-    return re.sub(r"[\W_]+", "", key.lower())
+# Every node of a file has much the same keys.
+letters = functools.lru_cache(4096)(table_header.letters)
 
 
 def node_id(value: Any) -> int | str:

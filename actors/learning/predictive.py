@@ -9,7 +9,7 @@ from crnsim.actors.access import Policy
 from crnsim.actors.learning.counting import Bayesian
 from crnsim.actors.learning.predictor import Predictor
 from crnsim.sim.arrays import Bools, Floats, Ints, State
-from crnsim.sim.errors import InputError
+from crnsim.sim.errors import under
 from crnsim.sim.jit import kernel
 from crnsim.sim.params import Probability
 
@@ -28,10 +28,8 @@ class Predictive(Policy):
         return super().describe() | {"knows": list(self.predictor.knows)}
 
     def start(self, users: int, channels: int) -> State:
-        try:
+        with under("access.predictor"):
             return self.predictor.start(np.tile(np.arange(channels), users))
-        except InputError as error:
-            raise InputError(error.problem, f"access.predictor.{error.key}".rstrip(".")) from None
 
     def choose(self, idle: Bools, current: Ints, state: State) -> Ints:
         risk = self.predictor.risk(~idle.reshape(-1, idle.shape[2]), state)

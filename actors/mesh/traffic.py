@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from crnsim.sim.arrays import Ints
 from crnsim.sim.clock import TICKS_PER_S
 from crnsim.sim.draws import fixed_uniform, scalar_uniform, streams
-from crnsim.sim.errors import InputError
+from crnsim.sim.errors import InputError, under
 from crnsim.sim.params import Params, Seconds
 from crnsim.topologies.network import USERS, Network
 
@@ -32,12 +32,10 @@ def _flows(value: Any) -> Any:
     for index, flow in enumerate(value if isinstance(value, list | tuple) else ()):
         if isinstance(flow, list | tuple) and len(flow) == 2:
             flow = {"source": flow[0], "destination": flow[1]}
-        try:
+        with under(str(index)):
             if not isinstance(flow, Mapping | Flow):
                 raise InputError(f"must be [source, destination] or a table, got {flow!r}")
             flows.append(flow if isinstance(flow, Flow) else Flow(**flow))
-        except InputError as error:
-            raise InputError(error.problem, f"{index}.{error.key}".rstrip(".")) from None
     return flows or value
 
 

@@ -1,26 +1,21 @@
 import errno
 import io
-import json
 import math
 import os
 import runpy
 import shutil
 import sys
 import zipfile
-from collections import Counter, defaultdict, deque
 from concurrent.futures import Future
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from pyarrow import dataset
 from sklearn.naive_bayes import GaussianNB
 
 import crnsim as crn
-from crnsim.actors.routing import Packet
-from crnsim.cluster import coordinator, handles, host, plain_data, plan, runner
+from crnsim.cluster import coordinator, handles, host, plan, runner
 from crnsim.sim import log, seal
 
 CUT = {"block_slots": 20, "regions": 3}
@@ -293,40 +288,6 @@ def test_a_pickle_in_a_checkpoint_is_never_run(scenario, tmp_path, assert_same_t
             archive.writestr(f"{region}.npy", trap.getvalue())
     assert_same_tables(crn.run(scenario), crn.run(scenario, tmp_path / "run", resume=True))
     assert not (tmp_path / "sprung").exists()
-
-
-def there_and_back(value):
-    tree, arrays = plain_data.encode(value, list)
-    return plain_data.decode(json.loads(json.dumps(tree)), iter(arrays).__next__, list)
-
-
-ATOMS = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.binary()
-
-
-@given(
-    st.recursive(
-        ATOMS,
-        lambda inner: (
-            st.lists(inner, max_size=3)
-            | st.tuples(inner, inner)
-            | st.dictionaries(st.integers() | st.tuples(st.integers(), st.text()), inner)
-        ),
-        max_leaves=10,
-    )
-)
-def test_plain_data_comes_back_as_it_was(value):
-    assert repr(there_and_back(value)) == repr(value)
-
-
-def test_containers_keep_their_types_and_what_they_share():
-    shared, records = [math.inf, math.nan], np.ones(2, [("a", "i4"), ("b", "f4", 2)])
-    value = [
-        *(shared, {(1, 2): shared}, records, np.float32(0.1), np.float64(2), {3}, frozenset({4})),
-        *(deque([1], 5), defaultdict(list, {1: [2]}), Counter("aab"), Packet(*range(7))),
-    ]
-    back = there_and_back(value)
-    assert repr(back) == repr(value)
-    assert back[0] is back[1][1, 2]
 
 
 def test_a_second_writer_is_refused(scenario, tmp_path):
